@@ -1,0 +1,1 @@
+"""Learning and prediction: transcripts in, forecasts out."""

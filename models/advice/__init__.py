@@ -1,0 +1,1 @@
+"""From forecasts to the answers that an adviser reads."""

@@ -1,0 +1,35 @@
+"""Array types and the few group operations that ragged rows need."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+
+def sum_by(group: Array, values: Array, size: int) -> Array:
+    return np.bincount(group, values, size).astype(np.float32)
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """The ranges start..start+length, one after another."""
+    ends = np.cumsum(lengths)
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths))
+
+
+def changes(values: Array) -> Array:
+    """True where a value differs from the one before it, and at the start."""
+    changed = np.ones(len(values), bool)
+    changed[1:] = values[1:] != values[:-1]
+    return changed
+
+
+def sample(count: int, most: int, rng: np.random.Generator) -> Array:
+    """All positions below `count`, or `most` of them at random, in order."""
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+
+
+def log_odds(probability: Array) -> Array:
+    inside = np.clip(probability, 1e-7, 1 - 1e-6)
+    return np.asarray(np.log(inside / (1 - inside)))

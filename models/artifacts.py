@@ -1,0 +1,48 @@
+"""A forecaster to and from a stored version."""
+
+import hashlib
+
+import safetensors.torch
+from safetensors import SafetensorError
+
+from models.card import model_card
+from models.errors import ArtifactError
+from models.forecaster import Forecaster
+from models.records import Scale
+from models.store import CARD, MANIFEST, WEIGHTS, Store
+
+
+def save(forecaster: Forecaster, store: Store) -> str:
+    tensors, manifest = forecaster.state_dict(), forecaster.manifest
+    if broken := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
+        raise ArtifactError(f"Training gave weights that are not finite ({broken[0]}), so nothing was stored.")
+    weights = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
+    manifest.weights_sha256 = hashlib.sha256(weights).hexdigest()
+    manifest.version = f"{manifest.trained_at:%Y%m%d-%H%M%S}-{manifest.weights_sha256[:6]}"
+    files = {WEIGHTS: weights, MANIFEST: manifest.model_dump_json().encode(), CARD: model_card(manifest).encode()}
+    store.add(manifest.version, files)
+    return manifest.version
+
+
+def load(store: Store, version: str) -> Forecaster:
+    manifest = store.manifest(version)
+    try:
+        weights = (store.folder(version) / WEIGHTS).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
+            raise ArtifactError(f"Version {version} is damaged: its weights do not match their checksum.")
+        tensors, forecaster = safetensors.torch.load(weights), Forecaster(manifest)
+        for name, buffer in forecaster.named_buffers():
+            # Tables such as the terms' levels take their size from the data.
+            buffer.resize_(tensors[name].shape)
+        forecaster.load_state_dict(tensors)
+    except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
+        raise ArtifactError(f"Version {version} is damaged: its weights cannot be loaded ({error}).") from error
+    return forecaster.eval().requires_grad_(False)
+
+
+def load_for(scale: Scale, store: Store, version: str) -> Forecaster:
+    """A version that reads grades on the `scale` of the stored records."""
+    forecaster = load(store, version)
+    if (own := forecaster.manifest.scale) != scale:
+        raise ArtifactError(f"Version {version} was trained on the scale {own}, but the records are on {scale}.")
+    return forecaster

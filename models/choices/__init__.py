@@ -1,0 +1,1 @@
+"""What a student will choose: majors and courses."""

@@ -1,0 +1,1 @@
+"""How a student will do in a course: grades and pass chances."""

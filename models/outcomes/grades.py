@@ -1,0 +1,99 @@
+"""The grade task: a blend of the base, the Gaussian process, the RBM and the autoencoder."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from torch import nn
+
+from models.arrays import Array
+from models.blending import Blend
+from models.calendar import Calendar
+from models.config import TrainingConfig
+from models.dataset import Dataset
+from models.fitting import Run
+from models.metrics import clearly_worse
+from models.outcomes.autoencoder import Autoencoder
+from models.outcomes.intervals import Quantiles
+from models.outcomes.levels import Levels
+from models.outcomes.process import StudentProcess
+from models.outcomes.questions import Exam, answer
+from models.outcomes.rbm import Rbm
+from models.quality import Backtest, Quality
+from models.splits import Questions
+from models.transcripts import Transcripts
+from models.vocabulary import Vocabulary
+
+
+class GradeModel(nn.Module):
+    def __init__(self, config: TrainingConfig, vocabulary: Vocabulary, calendar: Calendar) -> None:
+        super().__init__()
+        self.levels = Levels(vocabulary, "grade")
+        self.process = StudentProcess(config.process, vocabulary, calendar)
+        self.rbm = Rbm(config.rbm, len(vocabulary))
+        self.dae = Autoencoder(config.dae, len(vocabulary))
+        self.blend = Blend({"base": 0.0, "process": 0.55, "rbm": 0.1, "dae": 0.35})
+        self.quantiles = Quantiles()
+
+    def forward(self, history: Transcripts, asked: Transcripts) -> dict[str, Array]:
+        """Each member's estimate and the blend's, from 0 (worst) to 1 (best), and the forecast's `deviation`."""
+        levels = self.levels
+        evidence = levels.evidence(history)
+        posterior = self.process(evidence, asked)
+        above = [evidence.ability[asked.student], posterior.mean, self.rbm(evidence, asked), self.dae(evidence, asked)]
+        estimates = np.minimum(np.maximum(levels.to_outcome(np.array(above) + levels(asked)), 0), 1)
+        members = dict(zip(self.blend.start, estimates, strict=True))
+        deviation = levels.deviation(asked, posterior.variance * np.sqrt(posterior.scatter))
+        return members | {"blend": self.blend(members), "deviation": deviation}
+
+    def fit(self, rows: Transcripts, run: Run, validation: Questions | None = None) -> None:
+        self.levels.fit(rows)
+        evidence = self.levels.evidence(rows)
+        self.process.fit(self.levels, evidence, run)
+        for member in (self.rbm, self.dae):
+            member.fit(evidence, run, self._validator(member, validation) if validation else None)
+        if validation:
+            self.blend.fit_mean(answer(validation, self), validation.asked.grade)
+            forecast = answer(validation, self)
+            self.quantiles.fit(forecast["blend"], forecast["deviation"], validation.asked.grade)
+
+    def _validator(self, member: nn.Module, questions: Questions) -> Callable[[], float]:
+        evidence, truth = self.levels.evidence(questions.history), self.levels.evidence(questions.asked).deviation
+        predict = partial(member, evidence, questions.asked)
+        return lambda: float(np.mean((predict() - truth) ** 2))
+
+
+def backtest_grades(data: Dataset, exam: Exam, config: TrainingConfig, run: Run) -> Backtest[GradeModel]:
+    run.seeded()
+    model = GradeModel(config, data.vocabulary, data.calendar)
+    model.fit(exam.train, run, exam.validation)
+    forecast, truth, span = answer(exam.test, model), exam.test.asked.grade, abs(data.scale.span)
+    student = exam.test.source[exam.test.asked.student]
+    # One grade step: a third of a letter, or a tenth of a numeric scale.
+    step = 0.4 / span if data.scale.letters else 0.1
+    errors = {name: forecast[name] - truth for name in [*model.blend.start, "blend"]}
+    scores: dict[str, dict[str, float | None]] = {
+        name: {"rmse": float(np.sqrt(np.mean(error**2)) * span), "within_one_step": float(np.mean(abs(error) <= step))}
+        for name, error in errors.items()
+    }
+    low, high = model.quantiles.interval(forecast["blend"], forecast["deviation"])
+    scores["blend"]["coverage"] = float(np.mean((low <= truth) & (truth <= high)))
+    tails = np.arange(4, 45, 5)
+    lows, highs = (model.quantiles(forecast["blend"], forecast["deviation"], side) for side in (tails, 98 - tails))
+    quality = Quality(
+        held_out=exam.split.description,
+        questions=len(truth),
+        scores=scores,
+        weights=model.blend.shares(),
+        clearly_worse=clearly_worse(student, errors["blend"] ** 2, errors["base"] ** 2),
+    )
+    return Backtest(
+        model,
+        quality,
+        run.curves,
+        {"coverage": ((0.98 - tails / 50).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist())},
+        {
+            "too high by over a step": (student, errors["blend"] > step),
+            "too low by over a step": (student, errors["blend"] < -step),
+        },
+    )

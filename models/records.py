@@ -1,0 +1,77 @@
+"""Academic records as plain values, before any encoding."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+# A term is the integer year * YEAR + season, so terms sort by time and subtract to years.
+YEAR = 1000
+NO_TERM = 0
+# Figures about fewer students than this could single one out, and are never shown.
+SMALLEST_GROUP = 10
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    WITHDRAWN = "withdrawn"
+    IN_PROGRESS = "in_progress"
+    AUDIT = "audit"
+    TRANSFER = "transfer"
+
+
+# course_id, term, points, status, credits. A bare tuple, so that database rows need no conversion.
+Attempt = tuple[str, int, float | None, str, float | None]
+Record = list[Attempt]
+
+
+class Scale(BaseModel):
+    """The range of grade points. `worst` is above `best` where 1 is the top grade."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    worst: float = 0.0
+    best: float = 4.0
+    pass_mark: float = 0.7
+    letters: bool = True
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.worst == self.best:
+            raise ValueError("the worst and the best grade must differ")
+        if not self.holds(self.pass_mark):
+            raise ValueError("the pass mark must lie on the scale")
+        return self
+
+    @property
+    def span(self) -> float:
+        return self.best - self.worst
+
+    def holds(self, points: float) -> bool:
+        return min(self.worst, self.best) <= points <= max(self.worst, self.best)
+
+    def passes(self, points: float) -> bool:
+        return (points - self.pass_mark) * self.span >= 0
+
+    def __str__(self) -> str:
+        if self.letters:
+            return "letters A+ to F"
+        return f"{self.worst:g}..{self.best:g} with pass mark {self.pass_mark:g}"
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the institution says about a course."""
+
+    course_id: str
+    title: str | None = None
+    department: str | None = None
+    credits: float | None = None
+    # Every group must be met, by any one of its courses.
+    prerequisites: tuple[tuple[str, ...], ...] = ()
+    # Empty where the catalogue does not say.
+    seasons: tuple[int, ...] = ()
+    equivalent_to: str | None = None
+    retired: bool = False
