@@ -1,0 +1,1 @@
+"""The Coursecast application: command line, HTTP service, database and importer."""

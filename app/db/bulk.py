@@ -1,0 +1,107 @@
+"""Merging a whole export into the stored rows."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from sqlalchemy import Column, Connection, MetaData, Table, and_, bindparam, delete, exists, func, insert, or_, select
+
+from app.db.tables import attempts, majors, students
+from models.records import NO_TERM
+
+CHUNK_ROWS = 100_000
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+
+
+def has_attempts(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().select_from(attempts))))
+
+
+def merge_attempts(
+    connection: Connection, rows: pd.DataFrame, compared: list[str], snapshot: bool, advance: Callable[[int], None]
+) -> Changes:
+    """Add new rows and update those that differ in the `compared` columns. A snapshot also removes the others."""
+    known = set(connection.scalars(select(students.c.student_id)))
+    new = sorted(set(rows.student_id.unique()) - known)
+    load(connection, students, pd.DataFrame({"student_id": new}))
+    if not has_attempts(connection):
+        load(connection, attempts, rows, advance)
+        return Changes(added=len(rows))
+    columns = (Column(column.name, column.type, primary_key=column.primary_key) for column in attempts.c)
+    incoming = Table("incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
+    incoming.create(connection)
+    load(connection, incoming, rows, advance)
+    connection.exec_driver_sql("ANALYZE incoming")
+    same_key = and_(*(column == incoming.c[column.name] for column in attempts.primary_key))
+    differs = or_(*(attempts.c[name].is_distinct_from(incoming.c[name]) for name in compared))
+    counting = connection.execution_options(preserve_rowcount=True)
+    changed = counting.execute(attempts.update().where(same_key, differs).values({n: incoming.c[n] for n in compared}))
+    missing = select(incoming).where(~exists().where(same_key))
+    added = counting.execute(insert(attempts).from_select(list(attempts.c), missing))
+    changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount)
+    if snapshot:
+        changes.removed = counting.execute(delete(attempts).where(~exists().where(same_key))).rowcount
+        for table in (majors, students):
+            connection.execute(delete(table).where(~exists().where(attempts.c.student_id == table.c.student_id)))
+    incoming.drop(connection)
+    return changes
+
+
+def merge_majors(connection: Connection, latest: pd.DataFrame) -> tuple[int, int]:
+    """Replace students' majors, unless theirs are from a later term. Counts students changed, and those not stored."""
+    known = set(connection.scalars(select(students.c.student_id)))
+    stored: dict[str, set[tuple[str, int]]] = {}
+    given: dict[str, set[tuple[str, int]]] = {}
+    for into, rows in ((stored, connection.execute(select(majors))), (given, latest.itertuples(index=False))):
+        for student_id, major, term in rows:
+            into.setdefault(student_id, set()).add((major, term))
+
+    def replaces(student_id: str) -> bool:
+        old, new = stored.get(student_id), given[student_id]
+        return old != new and (old is None or min(new)[1] == NO_TERM or min(new)[1] >= min(old)[1])
+
+    changed = set(filter(replaces, given.keys() & known))
+    if outdated := [{"id": student_id} for student_id in changed & stored.keys()]:
+        connection.execute(delete(majors).where(majors.c.student_id == bindparam("id")), outdated)
+    load(connection, majors, latest[latest.student_id.isin(changed)])
+    return len(changed), len(given.keys() - known)
+
+
+def course_spans(connection: Connection, course_ids: list[str]) -> dict[str, dict[int, int]]:
+    """For each course, its enrolment by term."""
+    counts = select(attempts.c.course_id, attempts.c.term_order, func.count()).where(attempts.c.term_order != NO_TERM)
+    wanted, spans = set(course_ids), dict[str, dict[int, int]]()
+    for course_id, term, count in connection.execute(counts.group_by(attempts.c.course_id, attempts.c.term_order)):
+        if course_id in wanted:
+            spans.setdefault(course_id, {})[term] = count
+    return spans
+
+
+def load(
+    connection: Connection, table: Table, rows: pd.DataFrame, advance: Callable[[int], None] = lambda _: None
+) -> None:
+    """Insert by each database's own bulk path, inside the connection's transaction."""
+    names, cursor = [column.name for column in table.c], connection.connection.cursor()
+    for start in range(0, len(rows), CHUNK_ROWS):
+        chunk = rows.iloc[start : start + CHUNK_ROWS][names]
+        if connection.dialect.name == "postgresql":
+            text = io.BytesIO()
+            options = pyarrow.csv.WriteOptions(include_header=False)
+            pyarrow.csv.write_csv(pa.Table.from_pandas(chunk, preserve_index=False), text, options)
+            with cursor.copy(f"COPY {table.name} ({', '.join(names)}) FROM STDIN (FORMAT csv)") as copy:
+                copy.write(text.getbuffer())
+        else:
+            # SQLite stores a NaN as NULL.
+            values = list(zip(*(chunk[name].tolist() for name in names), strict=True))
+            cursor.executemany(f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(names))})", values)
+        advance(len(chunk))

@@ -1,0 +1,104 @@
+"""Opening the database, and its transactions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError
+
+import migrations
+from app.db import tables
+from models.errors import CoursecastError
+
+# The newest migration. Knowing it here spares every command the import of Alembic.
+SCHEMA_REVISION = "0001"
+POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000}
+
+
+def parse_url(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise CoursecastError("That is not a database URL, such as postgresql://user:password@host/name.") from None
+    return parsed.set(drivername="postgresql+psycopg") if parsed.drivername in ("postgres", "postgresql") else parsed
+
+
+def make_engine(url: str, lock_seconds: int = 60) -> Engine:
+    """A writer waits `lock_seconds` for another. Errors never quote the values of a query."""
+    parsed = parse_url(url)
+    if parsed.get_backend_name() == "postgresql":
+        options = POSTGRES_OPTIONS | {"application_name": "coursecast"}
+        engine = create_engine(parsed, hide_parameters=True, pool_pre_ping=True, connect_args=options)
+        return engine.execution_options(lock_seconds=lock_seconds)
+    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+        raise CoursecastError("COURSECAST_DATABASE_URL must name a SQLite file or a PostgreSQL database.")
+    if not (path := Path(str(parsed.database))).exists():
+        path.touch(0o600)
+    engine = create_engine(parsed, hide_parameters=True, connect_args={"timeout": lock_seconds})
+    event.listen(engine, "connect", _prepare_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def open_database(url: str, lock_seconds: int = 60) -> Engine:
+    """An empty database gets its schema; any other must already have this release's."""
+    engine = make_engine(url, lock_seconds)
+    with engine.connect() as connection:
+        migrated = inspect(connection).has_table("alembic_version")
+        found = connection.scalar(text("SELECT version_num FROM alembic_version")) if migrated else None
+    if found is None:
+        migrate(engine)
+    elif found != SCHEMA_REVISION:
+        remedy = "Run `coursecast migrate`" if found < SCHEMA_REVISION else "Upgrade Coursecast"
+        raise CoursecastError(f"The database has schema {found}, and this release needs {SCHEMA_REVISION}. {remedy}.")
+    return engine
+
+
+def migrate(engine: Engine) -> None:
+    from alembic import command, config, util
+
+    with engine.execution_options(writing=True).begin() as connection:
+        if connection.dialect.name == "postgresql":
+            # Replicas that start together take turns.
+            connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('coursecast migrate'))"))
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError as error:
+            raise CoursecastError(f"The database is from a newer release ({error}). Upgrade Coursecast.") from error
+
+
+@contextmanager
+def reading(engine: Engine) -> Iterator[Connection]:
+    """Every query sees the same moment, whatever is imported meanwhile."""
+    with engine.connect() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection
+
+
+@contextmanager
+def writing(engine: Engine) -> Iterator[Connection]:
+    """Writers of records take turns, so an import, a new transcript and an erasure never interleave."""
+    with engine.execution_options(writing=True).begin() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.execute(
+                text(f"SET LOCAL lock_timeout = '{connection.get_execution_options()['lock_seconds']}s'")
+            )
+            connection.execute(select(tables.institution.c.id).with_for_update())
+        yield connection
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    # The driver would leave DDL and reads outside transactions; `_begin_sqlite` starts them instead.
+    connection.isolation_level = None
+    # WAL lets requests read during an import, and secure_delete overwrites erased rows.
+    for pragma in ("journal_mode = WAL", "secure_delete = ON", "journal_size_limit = 0"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")

@@ -1,0 +1,105 @@
+"""The reads that every request makes, run on the driver itself without blocking the event loop.
+
+SQLAlchemy writes the statements once. Its execution layer, or a hop to a thread, would cost more than a prediction.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from sqlalchemy import Engine, Select, bindparam, exc, select
+
+from app.db.records import ATTEMPT
+from app.db.tables import api_keys, attempts, institution, students
+from models.records import Record
+
+# What the database raises when it is down, locked or full.
+UNAVAILABLE = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.TimeoutError,
+    sqlite3.OperationalError,
+    psycopg.OperationalError,
+    TimeoutError,
+)
+Rows = list[Any]
+
+
+class Lookup:
+    def __init__(self, engine: Engine) -> None:
+        def compiled(statement: Select[Any]) -> str:
+            return str(statement.compile(dialect=engine.dialect))
+
+        wanted = bindparam("value")
+        self._driver = _Sqlite(engine) if engine.dialect.name == "sqlite" else _Postgres(engine)
+        self._record = compiled(select(*ATTEMPT).where(attempts.c.student_id == wanted).order_by(*attempts.primary_key))
+        self._student = compiled(select(students).where(students.c.student_id == wanted))
+        in_use = select(api_keys.c.name, api_keys.c.scope).where(api_keys.c.revoked_at.is_(None))
+        self._key = compiled(in_use.where(api_keys.c.digest == wanted))
+        self._revision = compiled(select(institution.c.revision).where(institution.c.id == wanted))
+
+    async def record(self, student_id: str) -> Record | None:
+        rows = await self._driver.fetch(self._record, student_id)
+        return rows if rows or await self._driver.fetch(self._student, student_id) else None
+
+    async def key(self, digest: str) -> Sequence[str] | None:
+        """The key's name and scope."""
+        return next(iter(await self._driver.fetch(self._key, digest)), None)
+
+    async def revision(self) -> int:
+        return int((await self._driver.fetch(self._revision, 1))[0][0])
+
+    async def close(self) -> None:
+        await self._driver.close()
+
+
+class _Sqlite:
+    """In WAL mode a read never waits, so it can run in place."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.connection = engine.raw_connection()
+        self.cursor = self.connection.cursor()
+
+    async def fetch(self, statement: str, value: object) -> Rows:
+        self.cursor.execute(statement, (value,))
+        return list(self.cursor.fetchall())
+
+    async def close(self) -> None:
+        self.connection.close()
+
+
+class _Postgres:
+    """Connects on demand, so that a database which is down fails at once, and one that is back works at once."""
+
+    def __init__(self, engine: Engine) -> None:
+        options = engine.dialect.create_connect_args(engine.url)[1]
+        self.options = {name: value for name, value in options.items() if name != "context"}
+        self.idle: list[psycopg.AsyncCursor[Any]] = []
+        self.turns = asyncio.Semaphore(8)
+
+    async def fetch(self, statement: str, value: object) -> Rows:
+        async with asyncio.timeout(3), self.turns:
+            if self.idle:
+                try:
+                    return await self._run(self.idle.pop(), statement, value)
+                except psycopg.OperationalError:
+                    # The server restarted, so the other idle connections are dead too.
+                    await self.close()
+            connection = await psycopg.AsyncConnection.connect(autocommit=True, **self.options)
+            return await self._run(connection.cursor(), statement, value)
+
+    async def close(self) -> None:
+        while self.idle:
+            await self.idle.pop().connection.close()
+
+    async def _run(self, cursor: psycopg.AsyncCursor[Any], statement: str, value: object) -> Rows:
+        try:
+            await cursor.execute(statement, {"value": value}, prepare=True, binary=True)
+            rows = await cursor.fetchall()
+        except BaseException:
+            await cursor.connection.close()
+            raise
+        self.idle.append(cursor)
+        return rows

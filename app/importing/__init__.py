@@ -1,0 +1,1 @@
+"""From a registrar's export to stored rows."""

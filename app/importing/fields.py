@@ -1,0 +1,186 @@
+"""A source's rows as named, tidy fields."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from app import limits
+from app.importing.headers import Columns, detect_preset, header_key, map_columns, require
+from app.importing.options import Field, Options
+from app.importing.table import Source, is_caption, join, look_up, recode
+from app.institution.text import fold
+from models.errors import CoursecastError
+
+TRANSCRIPT: list[Field] = [
+    "student_id", "course_id", "subject", "number", "grade", "outcome", "term", "year", "credits",
+    "major", "second_major", "department", "title", "institution",
+]  # fmt: skip
+GRADEBOOK: list[Field] = ["student_id", "term", "year", "major", "second_major"]
+MAJORS: list[Field] = ["student_id", "major", "second_major", "term", "year"]
+CATALOGUE: list[Field] = [
+    "course_id", "subject", "number", "title", "department", "credits",
+    "prerequisites", "terms_offered", "equivalent_to", "retired",
+]  # fmt: skip
+_LENGTHS = {
+    "student_id": limits.STUDENT_ID_LENGTH,
+    "course_id": limits.COURSE_ID_LENGTH,
+    "grade": limits.CODE_LENGTH,
+    "term": limits.CODE_LENGTH,
+    "prerequisites": 10 * limits.TITLE_LENGTH,
+}
+# In a gradebook every other column is a course, so those about the person must be known and left unread.
+_PERSONAL = re.compile(
+    r"$|(student|first|last|middle|given|family|full|sur|fore|user)?name$|.*(email|birth|address|phone|gpa)|dob$|ssn$"
+    r"|(age|sex|gender|race|ethnicity|nationality|country|zip|postcode|cohort|section|status|credits|notes?|comments?)$"
+    r"|(total|average|avg|mean|rank|index|row|unnamed[0-9]*)$"
+)
+_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])
+_MANGLED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
+
+
+@dataclass
+class Fields:
+    source: Source
+    options: Options
+    rows: pd.DataFrame
+    used: dict[Field, list[str]]
+    ignored: list[str]
+
+
+def read_fields(source: Source, options: Options, wanted: list[Field], lenient: bool = False) -> Fields:
+    """With `lenient`, columns named for another file of the same import need not be in this one."""
+    headers = source.headers
+    if preset := options.preset or detect_preset(headers):
+        options = options.with_preset(preset)
+    keys = set(map(header_key, headers))
+    named = {f: h for f, h in options.columns.items() if not lenient or (isinstance(h, str) and header_key(h) in keys)}
+    columns = map_columns(headers, wanted, named, preset)
+    _check_columns(columns, wanted, headers, named)
+    courses = _course_columns(headers, columns, options) if wanted is GRADEBOOK else []
+    read = sorted({column for chosen in columns.values() for column in chosen}.union(courses))
+    cells = source.read(read)
+    cells = _without_furniture(source, pd.DataFrame({column: recode(cells[column], _tidy) for column in read}), courses)
+    if cells.empty:
+        raise CoursecastError(f"{source.name} has a header but no rows.")
+    rows = pd.DataFrame({field: join([cells[c] for c in chosen], " / ") for field, chosen in columns.items()})
+    if courses:
+        rows = _melt(source, rows, cells, courses)
+    _combine_course(source, rows, columns, named)
+    _combine_term(source, rows, columns)
+    for name, prefix in (("student_id", options.student_prefix), ("course_id", options.course_prefix)):
+        if name in rows:
+            source.refuse(rows[name], lambda value, name=name: _id_problem(name, value))  # type: ignore[misc]
+            rows[name] = recode(rows[name], prefix.__add__) if prefix else rows[name]
+    for name in rows.columns:
+        source.refuse(rows[name], lambda value, name=name: _text_problem(name, value))  # type: ignore[misc]
+    in_use = {column for chosen in columns.values() for column in chosen}.union(courses)
+    ignored = [header for column, header in enumerate(headers) if column not in in_use and header.strip()]
+    return Fields(source, options, rows, {f: [headers[c] for c in chosen] for f, chosen in columns.items()}, ignored)
+
+
+def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], named: dict[Field, Any]) -> None:
+    if "subject" in columns and "number" in columns and "course_id" not in named:
+        # Beside a subject and a number, a course id is the system's own key, which advisers do not know.
+        columns.pop("course_id", None)
+    elif "course_id" in columns or "department" not in columns:
+        columns.pop("number", None)
+    if "outcome" in columns and "grade" not in columns:
+        columns["grade"] = columns.pop("outcome")
+    if "student_id" in wanted:
+        require(columns, "student_id", headers)
+    if "course_id" in wanted and "number" not in columns:
+        require(columns, "course_id", headers, ", or pass --gradebook if each course has its own column")
+    if wanted is TRANSCRIPT or wanted is MAJORS:
+        require(columns, "grade" if wanted is TRANSCRIPT else "major", headers)
+
+
+def _course_columns(headers: list[str], columns: Columns, options: Options) -> list[int]:
+    others = {column for chosen in columns.values() for column in chosen}
+    ignored = set(map(header_key, options.ignore))
+    keys = {column: header_key(header) for column, header in enumerate(headers) if column not in others}
+    if courses := [column for column, key in keys.items() if key not in ignored and not _PERSONAL.match(key)]:
+        return courses
+    raise CoursecastError("The gradebook has no column for a course.")
+
+
+def _tidy(value: str) -> str:
+    value = value.translate(_INVISIBLE).strip()
+    # ="007" is how exports keep a spreadsheet from dropping zeros.
+    return value[2:-1] if value.startswith('="') and value.endswith('"') else value
+
+
+def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) -> pd.DataFrame:
+    """Drop blank rows, repeated headers, rules, totals and page captions."""
+    filled = sum((cells[column] != "").to_numpy().astype(np.int32) for column in cells)
+    first = cells[cells.columns[0]]
+    opens = {alone: {value: is_caption(value, alone) for value in first.cat.categories} for alone in (False, True)}
+    repeats = np.logical_and.reduce([(cells[c] == source.headers[int(c)].strip()).to_numpy() for c in cells])
+    rules = np.logical_and.reduce(
+        [look_up(cells[c], {v: not v.strip("-=_ ") for v in cells[c].cat.categories}, bool) for c in cells]
+    )
+    caption = (filled == 1) & look_up(first, opens[True], bool) & (not courses and len(cells.columns) > 2)
+    caption |= look_up(first, opens[False], bool) & ((filled <= 2) | bool(courses))
+    source.captions += cells.index[(caption | repeats | rules) & (filled > 0)].tolist()
+    dropped = caption | repeats | rules
+    return cells[~dropped] if dropped.any() else cells
+
+
+def _melt(source: Source, rows: pd.DataFrame, cells: pd.DataFrame, courses: list[int]) -> pd.DataFrame:
+    """A row for each filled cell of a gradebook."""
+    filled = [np.flatnonzero(cells[column] != "") for column in courses]
+    long = rows.iloc[np.concatenate(filled)].copy()
+    names = pd.Categorical([_tidy(source.headers[column]) for column in courses])
+    long["course_id"] = names.repeat([len(own) for own in filled])
+    long["grade"] = pd.Categorical(np.concatenate([cells[c].iloc[own] for c, own in zip(courses, filled, strict=True)]))
+    if long.empty:
+        raise CoursecastError(f"{source.name} has no grades.")
+    return long.sort_index(kind="stable")
+
+
+def _combine_course(source: Source, rows: pd.DataFrame, columns: Columns, named: dict[Field, Any]) -> None:
+    if "course_id" in rows and "course_id" not in named and all(v[:1].isdigit() for v in rows.course_id.unique()):
+        if "subject" in rows:
+            rows["number"] = rows.course_id
+        elif "department" in rows and rows.groupby("course_id").department.nunique().gt(1).mean() > 0.1:
+            raise CoursecastError(
+                f"{source.name} has the same course numbers in several departments. If the department is part of the "
+                "course's name, pass --column subject=HEADER; if not, confirm the id with --column course_id=HEADER."
+            )
+    if "number" in rows:
+        subject = rows["subject" if "subject" in rows else "department"]
+        for name, part in (("subject", subject), ("course number", rows.number)):
+            source.refuse(part, lambda value, name=name: None if value else f"the {name} is empty")  # type: ignore[misc]
+        rows["course_id"] = join([subject, rows.pop("number")], " ")
+    if "subject" in rows and "department" not in rows:
+        rows["department"] = rows.subject
+
+
+def _combine_term(source: Source, rows: pd.DataFrame, columns: Columns) -> None:
+    if "year" not in rows:
+        return
+    year = rows.pop("year")
+    if "term" not in rows:
+        rows["term"] = year
+    elif any(re.search(r"[0-9]{4}|[a-z].*[0-9]{2}|[0-9]{2}.*[a-z]", fold(term)) for term in rows.term.unique()):
+        del columns["year"]
+    else:
+        rows["term"] = join([year, rows.term], " ")
+
+
+def _id_problem(name: str, value: str) -> str | None:
+    if not value:
+        return f"the {name} is empty. Fill it in, or remove the row"
+    if _MANGLED.fullmatch(value):
+        return f"the {name} {value!r} was rounded by a spreadsheet. Export that column as text"
+    return None
+
+
+def _text_problem(name: str, value: str) -> str | None:
+    if len(value) > (most := _LENGTHS.get(name, limits.TITLE_LENGTH)):
+        return f"the {name} {value[:30]!r}... is longer than {most} characters"
+    if "\0" in value or (name.endswith("_id") and re.search(r"[\x00-\x1f\x7f]", value)):
+        return f"the {name} {value[:60]!r} holds a control character"
+    return None

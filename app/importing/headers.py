@@ -1,0 +1,127 @@
+"""Which column holds which field."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from app.importing.options import Field, Preset
+from app.institution.text import fold
+from models.errors import CoursecastError
+
+# For each field, its usual headers. Those after a | count only where none before it is present.
+_NAMES: dict[Field, str] = {
+    "student_id": "studentid | studentguid anonstudentid studentnumber studentno mcid spridenid emplid stcpersonid "
+    "bannerid | pidm shrtcknpidm sfrstcrpidm spridenpidm student sid userid learnerid personid | id",
+    "course_id": "courseid | coursecode stccoursename modulecode unitcode questionid exerciseid itemid problemid qid "
+    "| course module crseid",
+    "subject": "subject subjectcode subj subjcode courseprefix coursesubject prefix shrtcknsubjcode ssbsectsubjcode "
+    "scbcrsesubjcode stcsubject",
+    "number": "coursenumber courseno coursenum catalognbr catalognumber cataloguenumber crsenumb shrtckncrsenumb "
+    "ssbsectcrsenumb scbcrsecrsenumb | number",
+    "grade": "finalgrade officialgrade shrtckggrdecodefinal crsegradeoff grdgrade | grade coursegrade sfrstcrgrdecode "
+    "stcverifiedgrade | lettergrade finalmark | mark score correct result",
+    "outcome": "outcome",
+    "term": "term academicterm termcode strm stcterm shrtckntermcode sfrstcrtermcode sgbstdntermcodeeff "
+    "| semester sem quarter termname termdescription | session period termstartdate termstart | date",
+    "year": "academicyear acadyear schoolyear | year termyear calendaryear",
+    "credits": "credits numberofcreditsattempted creditsattempted shrtckgcredithours sfrstcrcredithr unttaken stccred "
+    "| credit credithours units ects | hours",
+    "major": "major major1 primarymajor majorcode sgbstdnmajrcode1 acadplan | majorname program programme "
+    "stpracadprogram programofstudy",
+    "second_major": "secondmajor major2 secondarymajor sgbstdnmajrcode2",
+    "department": "department dept departmentcode deptcode acadorg shrtckndeptcode",
+    "title": "title coursetitle shrtckncrsetitle scbcrsetitle stctitle coursetitlelong | coursename descr",
+    "institution": "",
+    "prerequisites": "prerequisites prerequisite prereqs prereq requires",
+    "terms_offered": "termsoffered offered seasons semestersoffered",
+    "equivalent_to": "equivalentto equivalent equivalence sameas replacedby crosslistedas crosslisted",
+    "retired": "retired",
+}
+_TIERS = {field: [set(tier.split()) for tier in names.split("|")] for field, names in _NAMES.items()}
+_SIGNATURES: dict[Preset, set[str]] = {
+    "pdp": {"academicyear", "courseprefix", "coursenumber", "numberofcreditsattempted"},
+    "midfield": {"mcid"},
+    "datashop": {"anonstudentid", "problemname", "stepname"},
+}
+# A preset's columns count where the file has them. The first choice that is present wins.
+_PRESET_COLUMNS: dict[Preset, dict[Field, list[list[str]]]] = {
+    "pdp": {"student_id": [["studentguid"]], "course_id": [[]]},
+    "midfield": {
+        "course_id": [[]],
+        "subject": [["abbrev"]],
+        "title": [["course"]],
+        "term": [["termcourse"], ["termdegree"]],
+        "credits": [["hourscourse"]],
+        "major": [["cip6"]],
+        "institution": [["institution"]],
+    },
+    "datashop": {
+        "course_id": [["problemhierarchy", "problemname", "stepname"], ["problemname", "stepname"]],
+        "department": [["problemhierarchy"]],
+        "grade": [["correctfirstattempt"], ["firstattempt"]],
+        "outcome": [[]],
+    },
+}
+Columns = dict[Field, list[int]]
+
+
+def header_key(header: str) -> str:
+    return re.sub(r"[\W_]+", "", fold(header).replace("#", "number"))
+
+
+def detect_preset(headers: Sequence[str]) -> Preset | None:
+    keys = set(map(header_key, headers))
+    return next((preset for preset, signature in _SIGNATURES.items() if signature <= keys), None)
+
+
+def recognised(cells: Sequence[str], named: Mapping[Field, str | list[str]]) -> int:
+    """How much a row looks like the header."""
+    keys = set(map(header_key, cells))
+    usual = sum(any(tier & keys for tier in tiers) for tiers in _TIERS.values())
+    return usual + 2 * sum(header_key(name) in keys for names in named.values() for name in _listed(names))
+
+
+def map_columns(
+    headers: Sequence[str], fields: Sequence[Field], named: Mapping[Field, str | list[str]], preset: Preset | None
+) -> Columns:
+    """Named columns come first, then the preset's, then the usual headers. A field with no column is absent."""
+    keys = [header_key(header) for header in headers]
+    wanted = {field: [header_key(name) for name in _listed(names)] for field, names in named.items() if field in fields}
+    for field in wanted:
+        if missing := [name for name in _listed(named[field]) if header_key(name) not in keys]:
+            raise CoursecastError(f"There is no column {missing[0]!r} for {field}. The columns are: {_show(headers)}.")
+    for field, choices in (_PRESET_COLUMNS[preset] if preset else {}).items():
+        present = [choice for choice in choices if set(choice) <= set(keys)]
+        if present and field in fields:
+            wanted.setdefault(field, present[0])
+    taken = {key for chosen in wanted.values() for key in chosen}
+    for field in fields:
+        if field not in wanted:
+            found = next((sorted(match) for tier in _TIERS[field] if (match := tier & set(keys) - taken)), [])
+            if len(found) > 1:
+                rivals = _show([header for header, key in zip(headers, keys, strict=True) if key in found])
+                raise CoursecastError(
+                    f"Several columns could be {field}: {rivals}. Choose with --column {field}=HEADER."
+                )
+            wanted[field] = found
+    if twice := [
+        header
+        for header, key in zip(headers, keys, strict=True)
+        if keys.count(key) > 1 and any(key in chosen for chosen in wanted.values())
+    ]:
+        raise CoursecastError(f"Two columns are both headed {twice[0]!r}. Rename or remove one.")
+    return {field: [keys.index(key) for key in chosen] for field, chosen in wanted.items() if chosen}
+
+
+def require(columns: Columns, field: Field, headers: Sequence[str], advice: str = "") -> None:
+    if field not in columns:
+        raise CoursecastError(
+            f"No column holds {field}. Name it with --column {field}=HEADER{advice}. The columns are: {_show(headers)}."
+        )
+
+
+def _listed(names: str | list[str]) -> list[str]:
+    return names if isinstance(names, list) else [names] if names else []
+
+
+def _show(headers: Sequence[str]) -> str:
+    return ", ".join(repr(header[:40]) for header in headers[:40]) + (", ..." if len(headers) > 40 else "")

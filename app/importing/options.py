@@ -1,0 +1,54 @@
+"""The settings file of an import, and the presets that fill it in for known formats."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from app.institution.grading import Code
+from app.institution.rules import SimilarCourses
+from app.institution.terms import TermRules
+from models.records import Status
+
+Field = Literal[
+    "student_id", "course_id", "subject", "number", "grade", "outcome", "term", "year", "credits", "major",
+    "second_major", "department", "title", "institution", "prerequisites", "terms_offered", "equivalent_to", "retired",
+]  # fmt: skip
+Preset = Literal["pdp", "midfield", "datashop"]
+Duplicates = Literal["keep", "first", "last"]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    preset: Preset | None = None
+    scale: str | None = None
+    pass_mark: float | None = None
+    # A header, several to be joined, or "" to leave the field out.
+    columns: dict[Field, str | list[str]] = {}
+    grades: dict[str, Code] = {}
+    outcomes: dict[str, Status | Literal["skip", "grade"]] = {}
+    terms: TermRules = TermRules()
+    duplicates: Duplicates | None = None
+    similar_courses: SimilarCourses | None = None
+    gradebook: bool = False
+    ignore: list[str] = []
+    sheet: str | None = None
+    student_prefix: str = ""
+    course_prefix: str = ""
+
+    def with_preset(self, preset: Preset) -> "Options":
+        """The user's own settings win."""
+        own, given = self.model_dump(exclude_unset=True), PRESETS[preset]
+        grades = given["grades"] | self.grades
+        return Options.model_validate(given | own | {"grades": grades, "preset": preset})
+
+
+PRESETS: dict[Preset, dict[str, Any]] = {
+    # A is an audit here, not the top grade. M (missing) and O (other) were taken but have no label.
+    "pdp": {"scale": "0..4", "pass_mark": 0.7, "grades": {"A": "audit", "M": "in_progress", "O": "in_progress"}},
+    "midfield": {"grades": {"NG": "in_progress", "S/P": "passed", "U/F": "failed", "AUD": "audit"}},
+    "datashop": {
+        "grades": {"1": "passed", "correct": "passed", "0": "failed", "incorrect": "failed", "hint": "failed"},
+        "similar_courses": "keep",
+    },
+}

@@ -1,0 +1,91 @@
+"""Columns of text. Work is done once for each distinct value, however many rows share it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from models.arrays import Array
+from models.errors import CoursecastError
+
+_CAPTION = re.compile(
+    r"[-=_*#\s]+$|#\s|\(?[0-9,]+ (rows?|records?)\b"
+    r"|((sub|grand )?totals?|average|mean|page|printed|generated|exported|report|end of|source|notes?)($|[\s:])",
+    re.IGNORECASE,
+)
+
+
+def is_caption(text: str, alone: bool) -> bool:
+    """Whether a row that begins with `text` is report furniture. A phrase `alone` in its row is; an id is not."""
+    return bool(_CAPTION.match(text)) or (alone and " " in text)
+
+
+@dataclass
+class Source:
+    """A file, sheet or query whose header is known. `read` gives the rows below it, indexed by line."""
+
+    name: str
+    headers: list[str]
+    read: Callable[[list[int]], pd.DataFrame]
+    # Lines passed over as headings, totals or rules.
+    captions: list[int] = field(default_factory=list)
+
+    def error(self, line: object, problem: str) -> CoursecastError:
+        return CoursecastError(f"{self.name}, line {line}: {problem}")
+
+    def refuse(self, column: "pd.Series[Any]", problem_with: Callable[[str], str | None]) -> None:
+        """Stop at the first row whose value has a problem."""
+        problems = {value: found for value in column.unique().tolist() if (found := problem_with(value))}
+        if problems:
+            rows = column[column.isin(list(problems))]
+            others = f" {len(rows) - 1:,} more rows have such a problem." if len(rows) > 1 else ""
+            raise self.error(rows.index[0], f"{problems[rows.iloc[0]]}.{others}")
+
+    def parsed(self, column: "pd.Series[Any]", noun: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        """Each value's meaning. `parse` raises ValueError with a phrase that follows the value."""
+        meanings = {}
+
+        def problem_with(value: str) -> str | None:
+            try:
+                meanings[value] = parse(value)
+            except ValueError as error:
+                return f"the {noun} {value[:60]!r} {error}"
+            return None
+
+        self.refuse(column, problem_with)
+        return meanings
+
+
+def recode(column: "pd.Series[Any]", change: Callable[[str], str | None]) -> "pd.Series[Any]":
+    """A categorical column with `change` applied, and its categories in order."""
+    return _categorical(
+        [change(value) for value in column.cat.categories.tolist()], column.cat.codes.to_numpy(), column
+    )
+
+
+def join(columns: Sequence["pd.Series[Any]"], separator: str) -> "pd.Series[Any]":
+    """The columns' values side by side, leaving out empty ones."""
+    joined = columns[0]
+    for column in columns[1:]:
+        left, right = joined.cat.categories.tolist(), column.cat.categories.tolist()
+        codes, pairs = pd.factorize(joined.cat.codes.to_numpy(np.int64) * len(right) + column.cat.codes.to_numpy())
+        values = [separator.join(filter(None, (left[p // len(right)], right[p % len(right)]))) for p in pairs.tolist()]
+        joined = _categorical(values, codes, column)
+    return joined
+
+
+def look_up(column: "pd.Series[Any]", meanings: dict[str, Any], kind: type) -> Array:
+    """Values with no meaning given are not in use."""
+    values: Array = np.array([meanings.get(value, 0) for value in column.cat.categories.tolist()], kind)
+    return np.asarray(values[column.cat.codes.to_numpy()])
+
+
+def _categorical(values: Sequence[str | None], codes: Array, like: "pd.Series[Any]") -> "pd.Series[Any]":
+    categories = sorted({value for value in values if value is not None})
+    place = {value: index for index, value in enumerate(categories)}
+    renumber = np.array([-1 if value is None else place[value] for value in values], np.int32)
+    cells = pd.Categorical.from_codes(renumber[codes], pd.Index(categories, dtype=object), validate=False)  # type: ignore[arg-type]
+    return pd.Series(cells, like.index)

@@ -1,0 +1,1 @@
+"""What one institution means by its grades and terms."""

@@ -1,0 +1,17 @@
+"""Settings, read from COURSECAST_* environment variables."""
+
+from pathlib import Path
+
+from pydantic import PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="COURSECAST_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    database_url: SecretStr = SecretStr("sqlite:///coursecast.db")
+    artifact_dir: Path = Path("artifacts")
+    source_url: SecretStr | None = None
+    max_file_mb: PositiveInt = 2048
+    # Requests are small, so more workers serve them better than more threads.
+    worker_threads: PositiveInt = 1
