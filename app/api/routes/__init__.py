@@ -1,0 +1,1 @@
+"""Thin routes, grouped as the OpenAPI page shows them."""

@@ -1,0 +1,104 @@
+"""What a worker holds: connections, and the current model, rules and catalogue."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+
+from fastapi import HTTPException
+
+from app.api import metrics
+from app.db.catalogue import read_catalogue, read_revision, read_rules
+from app.db.connection import make_engine, reading
+from app.db.keys import digest
+from app.db.lookup import UNAVAILABLE, Lookup
+from app.institution.rules import Rules
+from app.settings import Settings
+from models.advice.adviser import Adviser
+from models.artifacts import load_for
+from models.errors import ArtifactError
+from models.records import Course, Record
+from models.store import Store
+
+REFRESH_SECONDS = 1.0
+# How long a revoked key can go on working.
+KEY_SECONDS = 2.0
+LOCK_SECONDS = 5
+log = logging.getLogger("uvicorn.error")
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.engine = make_engine(settings.database_url.get_secret_value(), LOCK_SECONDS)
+        self.lookup, self.store = Lookup(self.engine), Store(settings.artifact_dir)
+        self.rules, self.catalogue = Rules(), dict[str, Course]()
+        self.loaded: Adviser | None = None
+        # Why the current version is not the one being served.
+        self.refusal: str | None = None
+        self._seen: tuple[list[str], int] | None = None
+        self._keys: dict[bytes, tuple[float, Sequence[str]]] = {}
+        self._refreshing = asyncio.Lock()
+
+    @property
+    def adviser(self) -> Adviser:
+        if self.loaded is None:
+            raise HTTPException(503, f"{self.refusal or 'No model has been trained.'} Run `coursecast train`.")
+        return self.loaded
+
+    async def key(self, key: bytes) -> Sequence[str] | None:
+        """The name and scope of a key that is in use."""
+        until, found = self._keys.get(key, (0.0, None))
+        if until < time.monotonic() and (found := await self.lookup.key(digest(key))):
+            self._keys[key] = time.monotonic() + KEY_SECONDS, found
+        return found
+
+    async def record(self, student_id: str) -> Record:
+        record = await self.lookup.record(student_id)
+        if record is None:
+            raise HTTPException(404, "There is no such student.")
+        return record
+
+    def unknown(self, adviser: Adviser, record: Record, asked: Sequence[str] = ()) -> list[str]:
+        unknown = adviser.unknown(record, asked)
+        metrics.count_courses(len(record) + len(asked), len(unknown))
+        return unknown
+
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            state = self.store.promoted(), await self.lookup.revision()
+            if state != self._seen:
+                await asyncio.to_thread(self._reload, state[0])
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            try:
+                await self.refresh()
+            except UNAVAILABLE:
+                continue
+            except Exception:
+                log.exception("Could not look for a new model; the loaded one goes on serving.")
+
+    async def close(self) -> None:
+        await self.lookup.close()
+        self.engine.dispose()
+
+    def _reload(self, promoted: list[str]) -> None:
+        """Serve the latest promoted version that loads. It is ready, whole, before the old one is let go."""
+        with reading(self.engine) as connection:
+            revision, rules, catalogue = read_revision(connection), read_rules(connection), read_catalogue(connection)
+        forecaster, refusal = self.loaded and self.loaded.forecaster, None
+        for version in reversed(promoted):
+            if forecaster and forecaster.manifest.version == version:
+                break
+            try:
+                forecaster = load_for(rules.grading.scale, self.store, version)
+            except ArtifactError as error:
+                refusal = refusal or str(error)
+                log.error("%s It is not served.", error)
+            else:
+                log.info("Serving model %s.", version)
+                break
+        adviser = forecaster and Adviser(forecaster, catalogue)
+        self.rules, self.catalogue, self.loaded, self.refusal = rules, catalogue, adviser, refusal
+        self._seen = promoted, revision

@@ -1,0 +1,38 @@
+"""The command line. Commands import what they need as they run, so that `--help` and `keys` start at once."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from app.cli import data, keys, learning, serving, versions
+from app.cli.console import describe
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli.command()(serving.demo)
+cli.command("import")(data.import_records)
+cli.command()(learning.train)
+cli.command()(serving.serve)
+cli.command()(learning.predict)
+cli.command()(learning.evaluate)
+cli.command()(data.simulate)
+cli.command()(data.migrate)
+cli.add_typer(keys.commands, name="keys")
+cli.add_typer(versions.commands, name="models")
+
+
+@cli.callback(invoke_without_command=True)
+def options(show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Forecast majors, courses, grades and pass chances from a university's own transcripts."""
+    if show_version:
+        print(version("coursecast"))
+
+
+def main() -> None:
+    try:
+        cli()
+    except Exception as error:
+        if (message := describe(error)) is None:
+            raise
+        sys.exit(f"Error: {message}")

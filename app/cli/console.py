@@ -1,0 +1,91 @@
+"""What commands share: the database, settings files, progress, tables and error messages."""
+
+from __future__ import annotations
+
+import sys
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from models.errors import CoursecastError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from models.store import Store
+
+
+def database() -> Engine:
+    from app.db.connection import open_database
+    from app.settings import Settings
+
+    return open_database(Settings().database_url.get_secret_value())
+
+
+def store() -> Store:
+    from app.settings import Settings
+    from models.store import Store
+
+    return Store(Settings().artifact_dir)
+
+
+def read_settings(path: Path | None) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+    except ValueError as error:
+        raise CoursecastError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each named step; in a log file, a line as each begins."""
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    console, steps = Console(stderr=True), dict[str, TaskID]()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def show(name: str, done: int, total: int) -> None:
+            if name not in steps:
+                steps[name] = bars.add_task(name)
+                if not console.is_terminal:
+                    say(f"{name}...")
+            bars.update(steps[name], completed=done, total=total)
+
+        yield show
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def describe(error: Exception) -> str | None:
+    """A message for an error that the user can mend; None for a fault in the program."""
+    from pydantic import ValidationError
+
+    from app.db.lookup import UNAVAILABLE
+
+    if isinstance(error, CoursecastError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        prefix = "COURSECAST_" if error.title == "Settings" else ""
+        found = {".".join(map(str, each["loc"][:2])): each["msg"] for each in reversed(error.errors())}
+        return "; ".join(f"the setting {prefix}{n.upper() if prefix else n}: {m}" for n, m in reversed(found.items()))
+    if isinstance(error, UNAVAILABLE) or type(error).__name__ == "DatabaseError":
+        return f"The database could not be used, and is unchanged: {getattr(error, 'orig', error)}"
+    if isinstance(error, OSError):
+        return f"{error.strerror}: {error.filename}" if error.filename else str(error)
+    return None

@@ -1,0 +1,114 @@
+"""coursecast import, simulate and migrate"""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from app.cli.console import database, progress_bars, read_settings, say
+from models.errors import CoursecastError
+
+
+def _file(about: str) -> Any:
+    return Option(exists=True, dir_okay=False, metavar="FILE", help=about)
+
+
+def import_records(
+    file: Annotated[
+        Path | None, Argument(exists=True, dir_okay=False, help="Transcripts: CSV or the like, gzip, xlsx or Parquet.")
+    ] = None,
+    scale: Annotated[str | None, Option(metavar="WORST..BEST", help="For numeric grades, such as 0..100.")] = None,
+    pass_mark: Annotated[float | None, Option(help="The worst grade that passes.")] = None,
+    column: Annotated[list[str] | None, Option(metavar="FIELD=HEADER", help="Which column holds a field.")] = None,
+    settings: Annotated[Path | None, _file("TOML with columns, grade codes and term rules.")] = None,
+    preset: Annotated[Literal["pdp", "midfield", "datashop"] | None, Option(help="If it is not recognised.")] = None,
+    gradebook: Annotated[bool, Option("--gradebook", help="The file has a column for each course.")] = False,
+    sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    query: Annotated[str | None, Option(metavar="SQL", help="Read from COURSECAST_SOURCE_URL, not a file.")] = None,
+    majors: Annotated[Path | None, _file("Students' majors, if they come separately.")] = None,
+    catalogue: Annotated[Path | None, _file("Titles, prerequisites, terms offered and equivalences.")] = None,
+    duplicates: Annotated[
+        Literal["keep", "first", "last"] | None, Option(help="For differing rows of one student, course and term.")
+    ] = None,
+    similar_courses: Annotated[
+        Literal["merge", "keep"] | None, Option(help="For course ids that differ only in case or spacing.")
+    ] = None,
+    snapshot: Annotated[bool, Option("--snapshot", help="Also remove stored rows that the file lacks.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Confirm a large removal.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the summary and write nothing.")] = False,
+) -> None:
+    """Read transcripts, majors or a catalogue into the database, all or nothing."""
+    from app.cli.import_summary import offer_renumberings, print_summary
+    from app.db.connection import writing
+    from app.importing import fields
+    from app.importing.importer import run_import
+    from app.importing.options import Options
+    from app.importing.sources import open_file, open_query
+    from app.settings import Settings
+
+    environment, stated = Settings(), read_settings(settings)
+    if (file and query) or not (file or query or majors or catalogue):
+        raise CoursecastError("Name one FILE of transcripts or a --query; or give --majors or --catalogue alone.")
+    if query and not environment.source_url:
+        raise CoursecastError("Set COURSECAST_SOURCE_URL to the database that the query is for.")
+    if wrong := [pair for pair in column or [] if "=" not in pair]:
+        raise CoursecastError(f"--column takes FIELD=HEADER, such as student_id=ID, not {wrong[0]!r}.")
+    flags = {"scale": scale, "pass_mark": pass_mark, "preset": preset, "gradebook": gradebook or None, "sheet": sheet}
+    flags |= {"duplicates": duplicates, "similar_courses": similar_courses}
+    options = Options.model_validate(stated | {name: value for name, value in flags.items() if value is not None})
+    options.columns |= Options.model_validate({"columns": dict(pair.split("=", 1) for pair in column or [])}).columns
+
+    def read(path: Path | None, wanted: list[Any], beside: bool) -> fields.Fields | None:
+        own = options.model_copy(update={"sheet": None}) if beside else options
+        return path and fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside)
+
+    with progress_bars() as show:
+        show("Reading", 0, 1)
+        form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
+        if query and environment.source_url:
+            main = fields.read_fields(open_query(environment.source_url.get_secret_value(), query), options, form)
+        given = [
+            main if query else read(file, form, False),
+            read(majors, fields.MAJORS, bool(file or query or catalogue)),
+            read(catalogue, fields.CATALOGUE, bool(file or query or majors)),
+        ]
+        show("Reading", 1, 1)
+    with writing(database()) as connection:
+        with progress_bars() as show:
+            summary = run_import(connection, given[0], given[1], given[2], snapshot, partial(show, "Writing"))
+        print_summary([found for found in given if found], summary, pending=dry_run or summary.removes_much)
+        if dry_run:
+            connection.rollback()
+        elif summary.removes_much and not (yes or (sys.stdin.isatty() and typer.confirm("Remove them?", err=True))):
+            raise CoursecastError("That snapshot would remove many rows, so nothing was changed. Confirm with --yes.")
+    offer_renumberings(summary, dry_run)
+    print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
+
+
+def simulate(
+    file: Annotated[Path, Argument(dir_okay=False, help="The CSV file to write.")],
+    students: Annotated[int, Option(min=1, max=5_000_000)] = 2000,
+    courses: Annotated[int, Option(min=8, max=50_000)] = 200,
+    seed: Annotated[int, Option(min=0)] = 0,
+    catalogue: Annotated[Path | None, Option(dir_okay=False, help="Also write its catalogue here.")] = None,
+) -> None:
+    """Write the transcripts of a made-up university."""
+    from app.simulation import build_university, write_catalogue, write_transcripts
+
+    university = build_university(courses, seed)
+    write_transcripts(file, university, students, seed)
+    if catalogue:
+        write_catalogue(catalogue, university)
+    say(f"Wrote {students:,} simulated students to {file}.")
+
+
+def migrate() -> None:
+    """Bring the database's schema up to this release."""
+    from app.db import connection
+    from app.settings import Settings
+
+    connection.migrate(connection.make_engine(Settings().database_url.get_secret_value()))
+    print(f"The database has schema {connection.SCHEMA_REVISION}.")
