@@ -57,7 +57,9 @@ class CourseConfig(Network):
 
 class NextTermConfig(CourseConfig):
     # Older examples count for less, since curricula change.
-    half_life_years: PositiveFloat = 2.5
+    half_life_years: PositiveFloat = 4.0
+    layers: Layers = [256, 48]
+    learning_rate: PositiveFloat = 0.006
     thinning: Share = 0.4
     input_dropout: Share = 0.15
 
@@ -69,8 +71,9 @@ class LaterConfig(CourseConfig):
 
 class ProcessConfig(Fitting):
     rank: PositiveInt = 12
-    learning_rate: PositiveFloat = 0.025
-    max_steps: PositiveInt = 800
+    learning_rate: PositiveFloat = 0.04
+    epochs: PositiveInt = 150
+    max_steps: PositiveInt = 500
 
 
 class RbmConfig(Fitting):

@@ -31,7 +31,7 @@ def calibration(probability: Array, happened: Array) -> tuple[float, Series]:
 def means_by(group: Array, values: Array) -> Series:
     size = np.bincount(group)
     full = np.flatnonzero(size >= 10)
-    return full.tolist(), (np.bincount(group, values)[full] / size[full]).tolist()
+    return full.astype(float).tolist(), (np.bincount(group, values)[full] / size[full]).tolist()
 
 
 def false_positives(scores: Array, taken: Array, misses: list[float]) -> list[float]:

@@ -87,7 +87,7 @@ class Service:
         """Serve the latest promoted version that loads. It is ready, whole, before the old one is let go."""
         with reading(self.engine) as connection:
             revision, rules, catalogue = read_revision(connection), read_rules(connection), read_catalogue(connection)
-        forecaster, refusal = self.loaded and self.loaded.forecaster, None
+        forecaster, refusal = self.loaded.forecaster if self.loaded else None, None
         for version in reversed(promoted):
             if forecaster and forecaster.manifest.version == version:
                 break
@@ -99,6 +99,6 @@ class Service:
             else:
                 log.info("Serving model %s.", version)
                 break
-        adviser = forecaster and Adviser(forecaster, catalogue)
+        adviser = Adviser(forecaster, catalogue) if forecaster else None
         self.rules, self.catalogue, self.loaded, self.refusal = rules, catalogue, adviser, refusal
         self._seen = promoted, revision

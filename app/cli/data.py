@@ -63,7 +63,7 @@ def import_records(
 
     def read(path: Path | None, wanted: list[Any], beside: bool) -> fields.Fields | None:
         own = options.model_copy(update={"sheet": None}) if beside else options
-        return path and fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside)
+        return fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside) if path else None
 
     with progress_bars() as show:
         show("Reading", 0, 1)

@@ -69,13 +69,14 @@ def _terms(summary: Summary) -> str:
 
 def _grades(summary: Summary) -> list[tuple[str, str, str, str]]:
     """Each code on a line, and plain numbers as one range for those that pass and one for those that fail."""
-    rows, numbers = [], dict[str, list[tuple[float, int]]]()
+    rows: list[tuple[str, str, str, str]] = []
+    numbers: dict[str, list[tuple[float, int]]] = {}
     for grade, ((points, status), rows_with) in sorted(summary.grades.items()):
         if points is not None and points == number(grade.removesuffix("%")):
             numbers.setdefault(status, []).append((points, rows_with))
         else:
             rows.append((grade or "(blank)", status, "" if points is None else f"{points:g}", f"{rows_with:,}"))
-    for status, found in numbers.items():
+    for meaning, found in numbers.items():
         span = f"{min(found)[0]:g} to {max(found)[0]:g}"
-        rows.insert(0, (span, status, span, f"{sum(rows_with for _, rows_with in found):,}"))
+        rows.insert(0, (span, meaning, span, f"{sum(rows_with for _, rows_with in found):,}"))
     return rows

@@ -1,6 +1,7 @@
 """The institution's rules and courses."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
@@ -26,7 +27,7 @@ def write_rules(connection: Connection, rules: Rules) -> None:
 def read_catalogue(connection: Connection) -> dict[str, Course]:
     catalogue = {}
     for row in connection.execute(select(courses).order_by(courses.c.course_id)):
-        lists = {"prerequisites": tuple(map(tuple, row.prerequisites)), "seasons": tuple(row.seasons)}
+        lists: dict[str, Any] = {"prerequisites": tuple(map(tuple, row.prerequisites)), "seasons": tuple(row.seasons)}
         catalogue[row.course_id] = Course(**row._asdict() | lists)
     return catalogue
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import psycopg
 from sqlalchemy import Engine, Select, bindparam, exc, select
+from sqlalchemy.types import NullType
 
 from app.db.records import ATTEMPT
 from app.db.tables import api_keys, attempts, institution, students
@@ -32,7 +33,7 @@ class Lookup:
         def compiled(statement: Select[Any]) -> str:
             return str(statement.compile(dialect=engine.dialect))
 
-        wanted = bindparam("value")
+        wanted = bindparam("value", type_=NullType())
         self._driver = _Sqlite(engine) if engine.dialect.name == "sqlite" else _Postgres(engine)
         self._record = compiled(select(*ATTEMPT).where(attempts.c.student_id == wanted).order_by(*attempts.primary_key))
         self._student = compiled(select(students).where(students.c.student_id == wanted))

@@ -29,7 +29,7 @@ def all_records(connection: Connection, size: int = 256) -> Iterator[dict[str, R
         found = connection.execute(select(*ATTEMPT, attempts.c.student_id).where(span).order_by(*attempts.primary_key))
         # The driver's own tuples: wrapping a million rows would cost more than reading them.
         for student_id, rows in groupby(found.cursor.fetchall(), itemgetter(5)):
-            chunk[student_id] = [row[:5] for row in rows]  # type: ignore[misc]
+            chunk[student_id] = [row[:5] for row in rows]
         found.close()
         yield chunk
 

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from app.importing.fields import Fields
-from app.importing.meaning import MISSING, credits_of
+from app.importing.meaning import credits_of
 from app.importing.table import join, recode
 from app.institution.rules import SimilarCourses
 from app.institution.terms import TermRules
-from app.institution.text import fold, squeeze
+from app.institution.text import MISSING, fold, squeeze
 from models.errors import CoursecastError
 from models.records import Course
 

@@ -80,8 +80,10 @@ def _read(source: Source, body: str, separator: str, columns: list[int], first_l
 
 def _read_by_line(source: Source, body: str, separator: str, columns: list[int], first_line: int) -> pd.DataFrame:
     # Tab-separated logs do not quote, and their cells may begin with a quotation mark.
-    quoting = csv.QUOTE_NONE if separator == "\t" and not re.search(r'"(\t|\r|\n|$)', body) else csv.QUOTE_MINIMAL
-    reader = csv.reader(io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True, quoting=quoting)
+    bare = separator == "\t" and not re.search(r'"(\t|\r|\n|$)', body)
+    reader = csv.reader(
+        io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True, quotechar=None if bare else '"'
+    )
     width, line, lines = len(source.headers), first_line, []
     values: list[dict[str, int]] = [{} for _ in columns]
     codes: list[list[int]] = [[] for _ in columns]

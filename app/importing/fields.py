@@ -117,7 +117,7 @@ def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) 
     filled = sum((cells[column] != "").to_numpy().astype(np.int32) for column in cells)
     first = cells[cells.columns[0]]
     opens = {alone: {value: is_caption(value, alone) for value in first.cat.categories} for alone in (False, True)}
-    repeats = np.logical_and.reduce([(cells[c] == source.headers[int(c)].strip()).to_numpy() for c in cells])
+    repeats = np.logical_and.reduce([cells[c].eq(h.strip()) for c, h in enumerate(source.headers) if c in cells])
     rules = np.logical_and.reduce(
         [look_up(cells[c], {v: not v.strip("-=_ ") for v in cells[c].cat.categories}, bool) for c in cells]
     )

@@ -25,4 +25,4 @@ def read_groups(path: Path, student_ids: list[str], limit_mb: int) -> dict[str, 
     if cells.columns.empty or not cells.index.isin(student_ids).any():
         raise CoursecastError(f"{path.name} needs stored students' ids, and a column of groups beside them.")
     own = cells.reindex(student_ids, fill_value="")
-    return {source.headers[int(column)].strip(): np.array(own[column], object) for column in own}
+    return {header.strip(): np.array(own[c], object) for c, header in enumerate(source.headers) if c in own}

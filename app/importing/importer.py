@@ -13,6 +13,7 @@ from app.importing import meaning
 from app.importing.agreement import agreed_rules, check_same_timing
 from app.importing.courses import courses_of_rows, one_spelling, read_catalogue_file, tell_institutions_apart
 from app.importing.fields import Fields
+from app.importing.majors import latest_majors
 from app.importing.renumbering import Renumbering, find_renumberings
 from app.importing.table import recode
 from app.institution.grading import Meaning
@@ -111,7 +112,7 @@ def _import_transcripts(
 
 
 def _import_majors(connection: Connection, rows: pd.DataFrame, summary: Summary) -> None:
-    latest = meaning.latest_majors(rows)
+    latest = latest_majors(rows)
     changed, strangers = bulk.merge_majors(connection, latest)
     summary.notes.append(
         f"{latest.student_id.nunique():,} students have one of {latest.major.nunique():,} majors; "

@@ -1,7 +1,6 @@
 """From fields as typed to attempts as stored."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,19 +8,18 @@ import numpy as np
 import pandas as pd
 
 from app import limits
+from app.importing.duplicates import number_attempts
 from app.importing.fields import Fields
 from app.importing.headers import header_key
 from app.importing.table import look_up, recode
 from app.institution.grading import Grading, Meaning
 from app.institution.terms import TermRules
-from app.institution.text import fold, number
-from models.arrays import Array, changes
+from app.institution.text import MISSING, fold, number
+from models.arrays import Array
 from models.errors import CoursecastError
 from models.records import NO_TERM, Status
 
 STATUSES = [*(status.value for status in Status), "skip"]
-MISSING = {"", "na", "n/a", "null", "none", "nan", "-", "\\n"}
-_NO_MAJOR = MISSING | {"undeclared", "undecided", "und", "undc", "undl", "unknown", "no major"}
 _CHOICES = 'grade points, or "passed", "failed", "withdrawn", "in_progress", "audit", "transfer" or "skip"'
 
 
@@ -88,39 +86,15 @@ def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Attempt
     )
     found = Attempts(rows, grades)
     if skipped := int((rows.status == "skip").sum()):
-        found.rows = rows = rows[rows.status != "skip"]
+        rows = rows[rows.status != "skip"]
         found.notes.append(f"{skipped:,} rows were skipped, as the settings ask.")
     undated = rows[(rows.term_order == NO_TERM) & (rows.status != "transfer")]
     if rows.term_order.any() and len(undated):
         problem = f"the term is empty, as on {len(undated) - 1:,} more rows. Only transfer credit may have no term."
         raise fields.source.error(undated.index[0], problem)
-    _number_attempts(fields, found)
+    found.rows, note = number_attempts(fields.source.name, rows, fields.options.duplicates)
+    found.notes += [note] if note else []
     return found
-
-
-def latest_majors(rows: pd.DataFrame) -> pd.DataFrame:
-    """student_id, major, term_order: the majors of each student's latest term that names any."""
-    columns = [
-        rows[["student_id", name, "term_order"]].rename(columns={name: "major"})
-        for name in ("major", "second_major")
-        if name in rows
-    ]
-    named = [
-        own[recode(own.major, lambda major: None if fold(major) in _NO_MAJOR else major).notna()] for own in columns
-    ]
-    latest = pd.concat(
-        own[own.term_order == own.groupby("student_id").term_order.transform("max")].drop_duplicates() for own in named
-    )
-    latest = latest[latest.term_order == latest.groupby("student_id").term_order.transform("max")].astype(
-        {"major": object}
-    )
-    # One spelling for each major, the commonest, and a row for each part of "History; Physics".
-    parts = {cell: [part.strip() for part in cell.split(";") if part.strip()] for cell in latest.major.unique()}
-    latest = latest.assign(major=[parts[cell] for cell in latest.major]).explode("major").dropna()
-    spellings = {fold(major): major for major, _ in reversed(Counter(latest.major).most_common())}
-    return latest.assign(
-        major=latest.major.map({m: spellings[fold(m)] for m in latest.major.unique()})
-    ).drop_duplicates()
 
 
 def _grade_meanings(fields: Fields, grading: Grading) -> dict[str, tuple[Meaning, int]]:
@@ -184,54 +158,4 @@ def _unknown_codes(
     return CoursecastError(
         f"{fields.source.name} has unknown {table}. Add these lines to a settings file and pass it with --settings. "
         f'Replace each "?" with {choices}.\n\n' + "\n".join([f"[{table}]", *lines, *more])
-    )
-
-
-def _number_attempts(fields: Fields, found: Attempts) -> None:
-    """Sort the rows as they are stored, and decide what several rows for one student, course and term mean."""
-    rows, policy = found.rows, fields.options.duplicates
-    keys = [
-        rows.student_id.cat.codes.to_numpy(),
-        pd.factorize(rows.term_order, sort=True)[0],
-        rows.course_id.cat.codes.to_numpy(),
-    ]
-    key = np.ravel_multi_index(keys, [int(part.max(initial=0)) + 1 for part in keys])
-    order = key.argsort(kind="stable")
-    rows, key = rows.iloc[order], key[order]
-    again = ~changes(key)
-    # With no terms to tell them apart, or in a pass/fail log, repeated rows are successive attempts.
-    is_log = not rows.term_order.any() or not (rows.points[rows.status != "failed"].notna().any())
-    if again.any() and (policy == "keep" or (policy is None and is_log)):
-        found.notes.append(f"{again.sum():,} rows repeat a student's course, and are kept as further attempts.")
-    elif again.any():
-        values = [rows[name].fillna(-1e9).to_numpy() for name in ("points", "credits")] + [
-            rows.status.cat.codes.to_numpy()
-        ]
-        conflicts = np.flatnonzero(again & np.logical_or.reduce([changes(column) for column in values]))
-        if len(conflicts) and policy is None:
-            raise _conflict(fields, rows, conflicts)
-        found.notes.append(
-            f"{again.sum():,} rows repeat a student's course in the same term, and are stored once."
-            + (f" {len(conflicts):,} of them differ; the {policy} was kept." if len(conflicts) else "")
-        )
-        kept = ~np.roll(again, -1) if policy == "last" else ~again
-        rows, key = rows[kept], key[kept]
-    found.rows = rows.assign(attempt=np.arange(len(key)) - key.searchsorted(key) + 1)
-
-
-def _conflict(fields: Fields, rows: pd.DataFrame, conflicts: Array) -> CoursecastError:
-    def describe(row: int) -> str:
-        pair = rows.iloc[[row - 1, row]]
-        credits = pair.credits.nunique(dropna=False) > 1
-        values = [
-            f"{own.grade if own.grade == own.grade else 'blank'}" + (f" for {own.credits} credits" if credits else "")
-            for own in pair.itertuples()
-        ]
-        own = pair.iloc[0]
-        return f"  lines {pair.index[0]} and {pair.index[1]}: {own.student_id}, {own.course_id}, {own.term}: {' and '.join(values)}"
-
-    return CoursecastError(
-        f"{fields.source.name} has {len(conflicts):,} conflicting duplicates: rows for the same student, course and term that differ.\n"
-        + "\n".join(map(describe, conflicts[:10]))
-        + "\nCorrect them, or pass --duplicates keep (each is an attempt), first or last."
     )

@@ -151,7 +151,7 @@ def _from_rows(name: str, headers: list[str], rows: Sequence[Sequence[Any]], fir
 def _frame(columns: dict[int, Iterable[Any]], first_line: int) -> pd.DataFrame:
     texts = {}
     for column, cells in columns.items():
-        codes, values = pd.factorize(pd.Series(cells, dtype=object), use_na_sentinel=False)  # type: ignore[arg-type]
+        codes, values = pd.factorize(pd.Series(cells, dtype=object), use_na_sentinel=False)
         texts[column] = pd.Categorical([cell_text(value) for value in values])[codes]
     frame = pd.DataFrame(texts)
     return frame.set_axis(frame.index + first_line)

@@ -87,5 +87,5 @@ def _categorical(values: Sequence[str | None], codes: Array, like: "pd.Series[An
     categories = sorted({value for value in values if value is not None})
     place = {value: index for index, value in enumerate(categories)}
     renumber = np.array([-1 if value is None else place[value] for value in values], np.int32)
-    cells = pd.Categorical.from_codes(renumber[codes], pd.Index(categories, dtype=object), validate=False)  # type: ignore[arg-type]
+    cells = pd.Categorical.from_codes(renumber[codes], pd.Index(categories, dtype=object), validate=False)
     return pd.Series(cells, like.index)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+# How exports spell "nothing here", once folded.
+MISSING = {"", "na", "n/a", "null", "none", "nan", "-", "\\n"}
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
 

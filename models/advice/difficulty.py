@@ -67,7 +67,7 @@ def _programme(adviser: Adviser, cases: Caseload, recorded: Sequence[str]) -> tu
     if forecaster.majors is None:
         return [], adviser.need("grades", forecaster.grades).process.kinship(cases.history)[0] > 0.5
     majors = [major for major in recorded if major in names] or [names[adviser.major_chances(cases)[0].argmax()]]
-    return majors, forecaster.facts.programmes.numpy()[[names.index(major) for major in majors]].any(0)
+    return majors, forecaster.facts.programmes[[names.index(major) for major in majors]].any(0).numpy()
 
 
 def _predicted(adviser: Adviser, cases: Caseload, student: Array, index: Array) -> Item | None:

@@ -29,11 +29,10 @@ def outlook(adviser: Adviser, cases: Caseload, limit: int, department: str | Non
     if unavailable.keys() >= {"courses", "grades", "ranking"}:
         return Outlook(listings, unavailable)
     outcomes = Outcomes(adviser, cases, adviser.likely(cases, limit, department))
-    for part, answer in (
-        ("courses", lambda: outcomes.listed),
-        ("grades", outcomes.grades),
-        ("ranking", outcomes.ranking),
-    ):
-        if part not in unavailable:
-            listings[part] = answer()
+    if "courses" not in unavailable:
+        listings["courses"] = outcomes.listed
+    if "grades" not in unavailable:
+        listings["grades"] = outcomes.grades()
+    if "ranking" not in unavailable:
+        listings["ranking"] = outcomes.ranking()
     return Outlook(listings, unavailable, outcomes.listed)

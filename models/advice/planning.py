@@ -26,7 +26,7 @@ def credit_weights(adviser: Adviser, index: Array, stated: Sequence[float | None
 
 def suppose(adviser: Adviser, record: Record, changes: Record, coming: int) -> tuple[Record, Record]:
     """The record with the supposed grades, and the planned courses. A change replaces the row that it is about."""
-    current, supposed, planned = adviser.eligibility.current.get, list(record), []
+    current, supposed, planned = adviser.eligibility.current.get, list(record), Record()
     for course_id, term, points, status, credits in changes:
         same = [row for row in supposed if current(row[0], row[0]) == current(course_id, course_id)]
         # With no terms at all, a supposed grade can only mean the attempt on record.

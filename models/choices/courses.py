@@ -67,24 +67,24 @@ class CourseModel(nn.Module):
         recency = 0.5 ** ((terms.max() - terms) / YEAR / self.config.half_life_years)
         if not self.onward:
             self.offered = torch.tensor(offering_chances(taught, counts, self.calendar))
-        cumulative = np.cumsum(recency)
+        cumulative, worth = np.cumsum(recency), max(int(recency.sum()), 2)
 
         def draw(count: int) -> tuple[Questions, Array]:
             drawn = cumulative.searchsorted(rng.random(count) * cumulative[-1])
             return ask_terms(rows, students[drawn], terms[drawn], self.onward), taught.searchsorted(terms[drawn])
 
-        self._count(*draw(min(10 * len(students), 50_000)), running, cumulative[-1])
+        self._count(*draw(min(10 * len(students), 50_000)), running, worth)
 
         def loss(batch: Array, _: float) -> Tensor:
             questions, term = draw(len(batch))
             return self._loss(questions, running[term])
 
         if validation is None:
-            return run.fit("mlp", self, self.config, max(int(cumulative[-1]), 2), loss)
+            return run.fit("mlp", self, self.config, worth, loss)
         held_terms, held_counts = enrolments(validation.asked, len(self.bias))
-        counted = counts.any(0) & (self.onward or held_counts[held_terms.searchsorted(validation.asked.first_term)] > 0)
-        examples_per_epoch = max(int(cumulative[-1]), 2)
-        run.fit("mlp", self, self.config, examples_per_epoch, loss, lambda: self._loss(validation, counted).item())
+        ran = self.onward or held_counts[held_terms.searchsorted(validation.asked.first_term)] > 0
+        counted = np.asarray(counts.any(0) & ran)
+        run.fit("mlp", self, self.config, worth, loss, lambda: self._loss(validation, counted).item())
         return self._calibrate(validation, counted, rng)
 
     def _count(self, questions: Questions, term: Array, running: Array, worth: float) -> None:

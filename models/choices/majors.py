@@ -40,7 +40,7 @@ class MajorModel(nn.Module):
 
     def fit(self, rows: Transcripts, labels: Array, run: Run, validation: Array | None = None) -> None:
         """Learns from every prefix of each labelled student's terms. `labels` is students x majors."""
-        chosen = labels.any(1)
+        chosen = np.asarray(labels.any(1))
         if validation is not None:
             chosen[validation] = False
         self.support = torch.tensor(np.count_nonzero(labels[chosen], axis=0))
@@ -88,7 +88,7 @@ def label_majors(data: Dataset, config: MajorConfig) -> tuple[list[str], Array]:
     later = rows.where((rows.term - rows.first_term[rows.student] >= config.early_years * YEAR) & (rows.term > 0))
     stayed = np.flatnonzero(later.lengths)
     if any(data.recorded_majors):
-        pairs = [(student, major) for student in stayed for major in data.recorded_majors[student]]
+        pairs = [(student, major) for student in stayed.tolist() for major in data.recorded_majors[student]]
     else:
         pairs = _main_departments(later, data.vocabulary)
     names = sorted({major for _, major in pairs})

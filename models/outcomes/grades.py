@@ -1,8 +1,5 @@
 """The grade task: a blend of the base, the Gaussian process, the RBM and the autoencoder."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from torch import nn
 
@@ -17,7 +14,7 @@ from models.outcomes.autoencoder import Autoencoder
 from models.outcomes.intervals import Quantiles
 from models.outcomes.levels import Levels
 from models.outcomes.process import StudentProcess
-from models.outcomes.questions import Exam, answer
+from models.outcomes.questions import Exam, answer, squared_error
 from models.outcomes.rbm import Rbm
 from models.quality import Backtest, Quality
 from models.splits import Questions
@@ -51,16 +48,11 @@ class GradeModel(nn.Module):
         evidence = self.levels.evidence(rows)
         self.process.fit(self.levels, evidence, run)
         for member in (self.rbm, self.dae):
-            member.fit(evidence, run, self._validator(member, validation) if validation else None)
+            member.fit(evidence, run, squared_error(member, self.levels, validation))
         if validation:
             self.blend.fit_mean(answer(validation, self), validation.asked.grade)
             forecast = answer(validation, self)
             self.quantiles.fit(forecast["blend"], forecast["deviation"], validation.asked.grade)
-
-    def _validator(self, member: nn.Module, questions: Questions) -> Callable[[], float]:
-        evidence, truth = self.levels.evidence(questions.history), self.levels.evidence(questions.asked).deviation
-        predict = partial(member, evidence, questions.asked)
-        return lambda: float(np.mean((predict() - truth) ** 2))
 
 
 def backtest_grades(data: Dataset, exam: Exam, config: TrainingConfig, run: Run) -> Backtest[GradeModel]:
@@ -87,11 +79,16 @@ def backtest_grades(data: Dataset, exam: Exam, config: TrainingConfig, run: Run)
         weights=model.blend.shares(),
         clearly_worse=clearly_worse(student, errors["blend"] ** 2, errors["base"] ** 2),
     )
+    # Terms differ, so intervals for use come from all held-out terms. The figures above were measured before this.
+    early = answer(exam.validation, model) | {"truth": exam.validation.asked.grade}
+    late = forecast | {"truth": truth}
+    coverage = (0.98 - tails / 50).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist()
+    model.quantiles.fit(*(np.concatenate([early[name], late[name]]) for name in ("blend", "deviation", "truth")))
     return Backtest(
         model,
         quality,
         run.curves,
-        {"coverage": ((0.98 - tails / 50).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist())},
+        {"coverage": coverage},
         {
             "too high by over a step": (student, errors["blend"] > step),
             "too low by over a step": (student, errors["blend"] < -step),

@@ -36,7 +36,11 @@ class Quantiles(nn.Module):
 
     def fit(self, estimate: Array, deviation: Array, truth: Array) -> None:
         errors = (truth - estimate) / deviation
-        bands = np.array_split(estimate.argsort(), int(np.clip(len(truth) // 200, 1, 10)))
+        bands = np.array_split(estimate.argsort(), int(np.clip(len(truth) // 400, 1, 10)))
         self.heights = torch.tensor([float(estimate[band].mean()) for band in bands])
         table = np.stack([np.quantile(errors[band], SHARES, method="weibull") for band in bands], 1)
-        self.table = torch.tensor(table, dtype=torch.float32)
+        # Rows of one term err together, so a few thousand say less than they seem to. They are pulled to the bell
+        # curve that the deviation was fitted for.
+        trust = len(truth) / (len(truth) + 1500)
+        normal = torch.special.ndtri(torch.tensor(SHARES))[:, None]
+        self.table = (trust * torch.tensor(table) + (1 - trust) * normal).float()

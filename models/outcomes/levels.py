@@ -209,7 +209,8 @@ class _Drift:
         factor = self._factor(self._kernel(), root)
         white: Tensor = torch.linalg.solve_triangular(factor, (root * means)[:, :, None], upper=False)
         fit = white.square().sum() / 2 + factor.diagonal(dim1=1, dim2=2).log().sum()
-        return (fit + (self.settings - self.start).square().sum() / 4) / len(means)
+        surprise: Tensor = fit + (self.settings - self.start).square().sum() / 4
+        return surprise / len(means)
 
 
 def _floats(values: Array) -> Tensor:

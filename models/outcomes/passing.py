@@ -73,7 +73,7 @@ class PassModel(nn.Module):
         evidence, level = self.levels.evidence(rows), self.levels.forecast
         if self.process:
             self.process.fit(self.levels, evidence, run)
-        self.ranker.fit(evidence, level, run, validation and self.ranker.validator(self.levels, validation))
+        self.ranker.fit(evidence, level, run, self.ranker.validator(self.levels, validation) if validation else None)
 
 
 def backtest_pass(

@@ -111,7 +111,7 @@ class StudentProcess(nn.Module):
             recent = rows.position >= rows.lengths[rows.student] - EXACT_ROWS
             evidence, older = evidence.where(recent), evidence.where(~recent)
         seen, wanted = self._grid(evidence.rows), self._grid(asked)
-        outcomes, start = _spread(evidence.deviation, seen), np.float32(0)
+        outcomes, start = _spread(evidence.deviation, seen), np.zeros((), np.float32)
         if older:
             weights, root = self._weights(older)
             outcomes, start = outcomes - seen.factors @ weights, (wanted.factors @ weights).numpy()[:, :, 0]

@@ -8,7 +8,7 @@ import torch
 
 from models.arrays import Array, sample
 from models.errors import UnsupportedError
-from models.outcomes.levels import Outcome, labelled
+from models.outcomes.levels import Evidence, Levels, Outcome, labelled
 from models.records import NO_TERM
 from models.splits import (
     FEWEST_QUESTIONS,
@@ -63,6 +63,16 @@ def answer(questions: Questions, predict: Callable[[Transcripts, Transcripts], d
         for chunk, history in questions.history.chunks(256):
             parts.append(predict(history, questions.asked.take(chunk)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def squared_error(
+    member: Callable[[Evidence, Transcripts], Array], levels: Levels, questions: Questions | None
+) -> Callable[[], float] | None:
+    """What early stopping watches for a member; nothing in a refit."""
+    if questions is None:
+        return None
+    evidence, truth = levels.evidence(questions.history), levels.evidence(questions.asked).deviation
+    return lambda: float(np.mean((member(evidence, questions.asked) - truth) ** 2))
 
 
 def _ask(

@@ -1,4 +1,4 @@
-"""A restricted Boltzmann machine with Gaussian visible units (Li, Collaborative Filtering for Student Grade Analysis)."""
+"""A restricted Boltzmann machine with Gaussian visible units (Li, Toronto)."""
 
 from collections.abc import Callable
 

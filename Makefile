@@ -1,0 +1,43 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+# PyPI's Linux build of torch brings gigabytes of CUDA libraries; this index has the CPU build.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test lint benchmark
+
+install: .venv/installed
+
+demo: install
+	$(BIN)/coursecast demo --port $(PORT)
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/installed-dev .venv-peers/installed
+	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --no-deps --no-index torch 2>/dev/null \
+		|| $(PIP) --no-deps --retries 1 --timeout 15 --index-url $(TORCH_INDEX) torch \
+		|| echo "The CPU build of torch could not be had, so the default build is used."
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+# The peers need other versions of FastAPI and NumPy, so they get an environment of their own.
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
