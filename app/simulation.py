@@ -109,7 +109,7 @@ def write_catalogue(path: Path, u: University) -> None:
 
 
 def _numbered(code: str, name: str, round_: int) -> tuple[str, str]:
-    return code[:3] + "XYZ"[round_], f"{('Applied', 'Comparative')[round_ - 1]} {name}"
+    return "AC"[round_ - 1] + code, f"{('Applied', 'Comparative')[round_ - 1]} {name}"
 
 
 def _careers(u: University, count: int, rng: np.random.Generator) -> Array:
@@ -137,8 +137,9 @@ def _careers(u: University, count: int, rng: np.random.Generator) -> Array:
         taken = np.isfinite(np.take_along_axis(wish, picks, 1)) & (rng.random(picks.shape) < 0.88)
         student, course = own[taken.nonzero()[0]], picks[taken]
         fit = (traits[student] * u.demands[u.department[course]]).sum(1) + rng.normal(0, 0.15, count)[student]
-        slip = rng.normal(0, 0.45, len(course)) - 2.5 * (rng.random(len(course)) < 0.04 * np.exp(-2 * ability[student]))
-        score = 2.95 + ability[student] + fit - u.difficulty[course] + slip
+        edge = ability[student] + fit - u.difficulty[course]
+        slip = rng.normal(0, 0.45, len(course)) - 2.5 * (rng.random(len(course)) < 0.025 * np.exp(-2 * edge))
+        score = 2.95 + edge + slip
         withdrew = rng.random(len(course)) < np.where(score < 1.5, 0.2, 0.01)
         grade = np.where(withdrew, len(_GRADES), _CUTS.searchsorted(score))
         owed[student, course] = withdrew | (grade == 0)

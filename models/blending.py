@@ -44,11 +44,6 @@ class Blend(nn.Module):
         loss = nn.BCEWithLogitsLoss(counts, reduction="sum")
         self._fit(self._stack(members), lambda blend: loss(blend, target), len(target))
 
-    def fit_classes(self, members: dict[str, Array], shares: Array) -> None:
-        """Multinomial regression on members' log probabilities."""
-        target, loss = torch.tensor(shares), nn.CrossEntropyLoss(reduction="sum")
-        self._fit(self._stack(members), lambda blend: loss(blend, target), len(target))
-
     def _stack(self, members: dict[str, Array]) -> Tensor:
         columns: Sequence[Array] = np.broadcast_arrays(*(members[name] for name in self.start))
         return torch.tensor(np.stack(columns, -1), dtype=torch.float32)
@@ -66,3 +61,35 @@ class Blend(nn.Module):
 
         minimise(objective, [root] if convex else [root, bias])
         self.weights, self.bias = weights().detach(), bias.detach()
+
+
+class ClassBlend(nn.Module):
+    """A softmax at a fitted temperature, mixed with the base: some students change course whatever they have taken."""
+
+    # The network's sharpness, and the base's share.
+    settings: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("settings", torch.tensor([1.0, 0.02]))
+
+    def forward(self, logits: Tensor, base: Tensor) -> Tensor:
+        sharpness, share = self.settings.unbind()
+        return (logits * sharpness).softmax(1).lerp(base, share)
+
+    def shares(self) -> dict[str, float]:
+        share = self.settings[1].item()
+        return {"mlp": 1 - share, "base": share}
+
+    def fit(self, logits: Tensor, base: Tensor, truth: Tensor) -> None:
+        start = torch.tensor([0.0, -4.0])
+        free = start.clone().requires_grad_()
+
+        def objective() -> Tensor:
+            self.settings = torch.stack([free[0].exp(), free[1].sigmoid()])
+            pull = PULL * free[0].square() + (free - start)[1].square() / 4
+            return (pull - (truth * (self.forward(logits, base) + 1e-12).log()).sum()) / len(truth)
+
+        minimise(objective, [free])
+        with torch.no_grad():
+            objective()

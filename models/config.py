@@ -53,6 +53,7 @@ class CourseConfig(Network):
     dropout: Share = 0.15
     input_dropout: Share = 0.3
     weight_decay: NonNegativeFloat = 0.3
+    max_steps: PositiveInt = 3000
 
 
 class NextTermConfig(CourseConfig):

@@ -57,7 +57,7 @@ class Run:
         most = min(config.epochs * per_epoch, config.max_steps)
         refit = validate is None and name in self.curves
         steps = min(most, math.ceil(self.curves[name].best_epochs * per_epoch)) if refit else most
-        label = self.prefix + name + (" (refit)" if refit else "")
+        label = self.prefix + name
         check_every = min(max(per_epoch, 10), 100)
         optimiser, weights = _optimiser(model, config), [p.detach() for p in model.parameters()]
         average = [weight.clone() for weight in weights]

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from models.arrays import Array
-from models.blending import Blend
+from models.blending import Blend, ClassBlend
 from models.choices.course_backtest import backtest_courses, course_examples
 from models.choices.enrolment import enrolment_errors, expected_enrolment
 from models.choices.majors import backtest_majors, label_majors
@@ -97,9 +97,9 @@ def refit(found: Evaluation) -> Forecaster:
     def resume(task: Task, model: nn.Module) -> Run:
         backtest = found.backtests[task]
         for name, part in backtest.model.named_modules():
-            if isinstance(part, Blend | Quantiles):
+            if isinstance(part, Blend | ClassBlend | Quantiles):
                 model.set_submodule(name, part)
-        return replace(found.run.task(task), curves=backtest.curves)
+        return replace(found.run.task(f"{task}, all rows"), curves=backtest.curves)
 
     forecaster.facts.fit(rows, found.major_labels)
     if majors := forecaster.majors:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import Array, sample
-from models.blending import Blend
+from models.blending import ClassBlend
 from models.calendar import Calendar
 from models.choices.network import Encoder
 from models.config import MajorConfig
@@ -28,15 +28,15 @@ class MajorModel(nn.Module):
         self.config = config
         self.encoder = Encoder(config, vocabulary, calendar)
         self.output = nn.Linear(config.layers[-1], len(vocabulary.majors))
-        self.blend = Blend({"mlp": 1.0, "base": 0.0})
+        self.blend = ClassBlend()
         self.register_buffer("support", torch.zeros(len(vocabulary.majors), dtype=torch.int64))
 
     def forward(self, history: Transcripts, model: str = "blend") -> Array:
         """Students x majors. An empty transcript gets the population's shares."""
-        members = self._members(history)
-        scores = self.blend(members) if model == "blend" else members[model]
-        scores = np.where(history.lengths[:, None] > 0, scores, members["base"])
-        return torch.from_numpy(scores).softmax(1).numpy()
+        logits, base = self._logits(history), self._base()
+        chances = self.blend(logits, base) if model == "blend" else logits.softmax(1)
+        informed = (history.lengths > 0) & (model != "base")
+        return np.where(informed[:, None], chances.numpy(), base.numpy())
 
     def fit(self, rows: Transcripts, labels: Array, run: Run, validation: Array | None = None) -> None:
         """Learns from every prefix of each labelled student's terms. `labels` is students x majors."""
@@ -62,14 +62,15 @@ class MajorModel(nn.Module):
             lambda: nn.functional.cross_entropy(self._logits(early), truth).item(),
         )
         with torch.no_grad():
-            return self.blend.fit_classes(self._members(early), truth.numpy())
+            return self.blend.fit(self._logits(early), self._base(), truth)
 
     def _logits(self, history: Transcripts) -> Tensor:
         logits: Tensor = self.output(self.encoder(history, np.zeros(history.count, np.int64)))
         return logits
 
-    def _members(self, history: Transcripts) -> dict[str, Array]:
-        return {"mlp": self._logits(history).numpy(), "base": np.log(self.support.numpy() + 0.5, dtype=np.float32)}
+    def _base(self) -> Tensor:
+        counts = self.support + 0.5
+        return counts / counts.sum()
 
 
 def early_years(rows: Transcripts, students: Array, config: MajorConfig) -> Transcripts:

@@ -196,7 +196,8 @@ class _Drift:
 
     def _kernel(self) -> Tensor:
         course, drift, offering, years = self.settings.clamp(-15, 4).exp()
-        return course + drift * (-self.apart / years).exp() + offering * (self.apart == 0)
+        kernel: Tensor = course + drift * (-self.apart / years).exp() + offering * (self.apart == 0)
+        return kernel
 
     def _factor(self, kernel: Tensor, root: Tensor) -> Tensor:
         factor: Tensor = torch.linalg.cholesky(
