@@ -114,7 +114,7 @@ def _open_workbook(path: Path, options: Options, limit: _Limit) -> Source:
         limit.check(sum(member.file_size for member in archive.infolist()))
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names if options.sheet in (None, name)}
     except CalamineError as error:
         raise CoursecastError(f"{path.name} is not a workbook that can be read ({error}). Unzip it first.") from error

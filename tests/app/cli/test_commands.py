@@ -1,0 +1,120 @@
+import json
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+from models.store import Store
+from tests.support import QUICK, CommandError, read_rows
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["keys", "create", "a"], ["models", "list"], ["simulate", "a.csv"]])
+def test_light_commands_do_not_import_torch(site, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "app.cli", *arguments]
+    done = subprocess.run(command, cwd=site.folder, env=site.env, capture_output=True, text=True, check=True)
+    assert "typer" in done.stderr
+    assert " torch" not in done.stderr
+
+
+@pytest.mark.parametrize(("command", "remedy"), [("train", "coursecast import"), ("predict", "coursecast train")])
+def test_a_command_run_too_early_names_the_one_before(site, command, remedy):
+    with pytest.raises(CommandError, match=remedy):
+        site.run(command)
+
+
+def test_too_little_data_is_refused_with_the_reasons(site):
+    site.load("student,course,term,grade\n1,A 1,Fall 2020,A\n")
+    with pytest.raises(CommandError, match="grades: Fewer than 20 students"):
+        site.run("train")
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("[majors]\nwidth = 3", "majors.width"),
+        ("[dae]\ntied = true\nlayers = [8, 4]", "dae.*equally wide"),
+        ("[majors]\noptimiser = 'momentum'\nlearning_rate = 1e30", "diverged"),
+    ],
+)
+def test_bad_training_settings_store_nothing(site, university, config, cause):
+    site.run("import", university.folder / "transcripts.csv")
+    with pytest.raises(CommandError, match=cause):
+        site.run("train", "--config", site.write("train.toml", config))
+    assert Store(site.artifacts).versions() == []
+
+
+def test_training_is_repeatable_and_stores_no_student(any_site, university):
+    stores = Store(any_site.adopt(university).artifacts), Store(university.artifacts)
+    assert re.search(r"grades +rmse +0\.\d+ +0\.\d+", any_site.run("train", "--config", QUICK))
+    new, old = (store.folder(store.current()) for store in stores)
+    assert new.name != old.name
+    assert sorted(path.name for path in new.iterdir()) == ["manifest.json", "model-card.md", "weights.safetensors"]
+    assert (new / "weights.safetensors").read_bytes() == (old / "weights.safetensors").read_bytes()
+    assert not any(b"S0000" in path.read_bytes() for path in new.iterdir())
+
+
+def test_a_version_clearly_worse_than_the_base_is_not_made_current(site):
+    """In the last year every student's grades are turned upside down, by subject, so what was learned misleads."""
+    rows = ["student,course,term,grade\n"]
+    for student in range(300):
+        for year in range(2014, 2022):
+            for number, subject in enumerate(("ART", "BIO")):
+                strong = (student + number + (year == 2021)) % 2
+                rows.append(
+                    f"{student},{subject} {year % 4}0{student // 2 % 2 + 2 * (year // 4 % 2)},Fall {year},{'CA'[strong]}\n"
+                )
+    site.load("".join(rows))
+    with pytest.raises(CommandError, match=r"not made current: .*grades is clearly worse.*models promote"):
+        site.run("train", "--config", QUICK)
+    store = Store(site.artifacts)
+    assert store.current() is None
+    assert "Not made current" in (store.folder(store.versions()[0]) / "model-card.md").read_text()
+
+
+def test_versions_are_promoted_rolled_back_and_pruned(site, university):
+    store = Store(site.adopt(university).artifacts)
+    first = store.current()
+    files = {path.name: path.read_bytes() for path in store.folder(first).iterdir()}
+    for name in ("3", "4"):
+        store.add(name, files)
+        site.run("models", "promote", name)
+    assert re.search(r"\b4 +current", site.run("models"))
+    assert [site.run("models", "rollback").split()[0] for _ in range(2)] == ["3", first]
+    with pytest.raises(CommandError, match="No version that was current before"):
+        site.run("models", "rollback")
+    assert site.run("models", "prune", "--keep", 1) == "Removed 3\n"
+    assert store.versions() == [first, "4"]
+
+
+def test_predictions_stay_text_in_a_spreadsheet(site, university):
+    site.adopt(university).load("student,course,term,grade\n=1+1,MATH 101,Spring 2026,A\n")
+    site.run("predict", "all.csv")
+    site.run("predict", "all.parquet")
+    rows, table = read_rows(site.folder / "all.csv"), pd.read_parquet(site.folder / "all.parquet")
+    assert (rows[0]["student_id"], table.student_id[0]) == ("'=1+1", "=1+1")
+    assert [float(row["probability"]) for row in rows] == table.probability.tolist()
+
+
+def test_the_report_stands_alone_and_suppresses_small_groups(university, transcripts, tmp_path):
+    groups = tmp_path / "groups.csv"
+    names = ["tiny"] * 9 + ["<b>left</b>", "right"] * 400
+    groups.write_text("Student ID,Side\n" + "".join(f"{s},{g}\n" for s, g in zip(transcripts, names, strict=False)))
+    university.run("evaluate", "--output", tmp_path / "report.html", "--groups", groups, "--config", QUICK)
+    page = BeautifulSoup((tmp_path / "report.html").read_text(), "html.parser")
+    assert len(page("h2")) == len(page("h3")) == 5
+    assert len(page("img")) >= 18
+    assert all(tag["src"].startswith("data:") for tag in page(src=True))
+    assert "<b>left</b>" in page.text
+    assert "tiny" not in page.text
+    assert "S0000" not in page.text
+
+
+def test_the_demo_prints_a_request_that_works_and_leaves_real_data_alone(site):
+    with site.serving(command="demo") as server:
+        line = re.search(r"curl .*", server.log.read_text())[0]
+        reply = json.loads(subprocess.check_output(f"{line} --silent --noproxy '*'", shell=True))
+    assert [len(reply[part]) for part in ("majors", "courses", "grades", "ranking")] == [3] * 4
+    assert not (site.folder / "coursecast.db").exists()

@@ -1,0 +1,118 @@
+"""Change over time, on both databases."""
+
+import pytest
+
+from tests.support import CommandError, read_rows
+
+HEADER = "student_id,course_id,term,grade\n"
+FIRST = HEADER + "1,A 1,Fall 2020,F\n1,A 1,Spring 2021,\n2,A 1,Fall 2020,B\n2,B 1,,TR\n"
+GRADES = "student_id, course_id, grade"
+
+
+def test_importing_twice_changes_nothing(any_site):
+    assert "4 added, 0 changed, 0 unchanged" in any_site.load(FIRST)
+    before = any_site.rows("*"), any_site.query("SELECT revision FROM institution")
+    assert "0 added, 0 changed, 4 unchanged" in any_site.load(FIRST)
+    assert (any_site.rows("*"), any_site.query("SELECT revision FROM institution")) == before
+
+
+def test_a_later_import_updates_and_keeps_retakes(any_site):
+    any_site.load(FIRST)
+    assert "1 added, 1 changed" in any_site.load(HEADER + "1,A 1,2021SP,C\n3,A 1,Fall 2021,A\n")
+    assert any_site.rows(GRADES) == [
+        ("1", "A 1", "F"),
+        ("1", "A 1", "C"),
+        ("2", "B 1", "TR"),
+        ("2", "A 1", "B"),
+        ("3", "A 1", "A"),
+    ]
+
+
+def test_a_snapshot_removes_much_only_when_confirmed(any_site):
+    any_site.load(FIRST)
+    with pytest.raises(CommandError, match="--yes"):
+        any_site.load(HEADER + "2,A 1,Fall 2020,B\n", "--snapshot")
+    assert len(any_site.rows()) == 4
+    assert "3 removed" in any_site.load(HEADER + "2,A 1,Fall 2020,B\n", "--snapshot", "--yes")
+    assert any_site.query("SELECT * FROM students") == [("2",)]
+
+
+def test_a_dry_run_shows_the_summary_and_writes_nothing(any_site):
+    summary = any_site.load(FIRST, "--dry-run")
+    assert "Students: 2\nCourses: 2\n" in summary
+    assert "in this order: Fall 2020, Spring 2021" in summary
+    assert any_site.rows() == any_site.query("SELECT * FROM courses") == []
+
+
+def test_a_late_failure_undoes_the_whole_import(any_site):
+    catalogue = any_site.write("catalogue.csv", "course_id,prerequisites\nA 1,Z 9\n")
+    with pytest.raises(CommandError, match="'Z 9' is no known course"):
+        any_site.load(FIRST, "--catalogue", catalogue)
+    assert any_site.rows() == []
+
+
+def test_awkward_text_is_stored_as_it_is(any_site):
+    any_site.load(HEADER + '"a,""b",\\N,Fall 2020,A\nNULL,x\'); --,Fall 2020,\n')
+    assert any_site.rows(GRADES) == [("NULL", "x'); --", None), ('a,"b', "\\N", "A")]
+
+
+def test_the_latest_majors_are_kept_with_double_majors(any_site):
+    any_site.load(
+        "student,course,term,grade,major\n1,A 1,Fall 2020,A,Art\n1,A 2,Fall 2021,A,History; Physics\n"
+        "2,A 1,Fall 2020,A,Undeclared\n"
+    )
+    any_site.load("student,course,term,grade,major\n1,A 1,Fall 2020,B,Art\n")
+    assert any_site.query("SELECT student_id, major FROM majors ORDER BY major") == [("1", "History"), ("1", "Physics")]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "settings", "cause"),
+    [
+        (HEADER + "3,A 1,Fall 2020,87\n", ["--scale=0..100", "--pass-mark=50"], None, "One database holds one scale"),
+        (HEADER + "3,A 1,Fall 2020,87\n", [], None, "scale is letters"),
+        (HEADER + "3,A 1,202010,A\n", [], None, "cannot be put in order"),
+        ("student,course,grade\n1,A 1,A\n", [], None, "no terms, unlike the stored rows"),
+        (FIRST, [], "[grades]\nB = 3.5", "change the meaning of the stored grade 'B'"),
+        (FIRST, [], "grade = 1", "the setting grade"),
+    ],
+)
+def test_a_file_that_contradicts_the_stored_rules_is_refused(site, content, options, settings, cause):
+    site.load(FIRST)
+    with pytest.raises(CommandError, match=cause):
+        site.load(content, *options, settings=settings)
+
+
+def test_settings_are_remembered(site):
+    settings = '[columns]\ngrade = "Nota"\n[grades]\nAB = 3.5\nX = "skip"\n[terms.seasons]\nLent = 1\n'
+    site.load("student,course,term,Nota\n1,A 1,Lent 2020,AB\n1,A 2,Lent 2020,X\n", settings=settings)
+    site.load(HEADER + "2,A 1,Lent 2021,ab\n")
+    assert site.rows("term_order, points") == [(2020010, 3.5), (2021010, 3.5)]
+
+
+def test_an_outcome_column_overrules_the_grade(site):
+    content = "student,course,grade,outcome\n1,A,7,absent\n1,B,7,dropped\n1,C,7,ok\n"
+    settings = 'scale = "0..10"\npass_mark = 5\n[outcomes]\nabsent = "failed"\ndropped = "withdrawn"\nok = "grade"'
+    site.load(content, settings=settings)
+    assert site.rows("points, status") == [(7, "failed"), (None, "withdrawn"), (7, "passed")]
+
+
+@pytest.mark.parametrize(("policy", "grades"), [("keep", ["C", "A"]), ("first", ["C"]), ("last", ["A"])])
+def test_conflicts_are_settled_only_as_asked(site, policy, grades):
+    site.load(HEADER + "1,A 1,Fall 2020,C\n1,A 1,Fall 2020,A\n", "--duplicates", policy)
+    assert [grade for (grade,) in site.rows("grade")] == grades
+
+
+@pytest.mark.parametrize(("policy", "ids"), [("merge", ["P 1", "P 1", "P 1"]), ("keep", ["P 1", "P 1", "p1"])])
+def test_similar_ids_are_merged_or_kept(site, policy, ids):
+    site.load(HEADER + "1,P 1,Fall 2020,C\n2,P 1,Fall 2020,A\n3,p1,Fall 2020,A\n", "--similar-courses", policy)
+    assert [course for (course,) in site.rows("course_id")] == ids
+
+
+def test_a_renumbering_is_offered_ready_to_accept(site):
+    runs = [("OLD 1", 2018, "Logic"), ("OLD 1", 2019, "Logic"), ("NEW 1", 2020, "LOGIC"), ("ART 1", 2020, "Art")]
+    rows = "".join(f"{year}{n},{course},Fall {year},A,{title}\n" for course, year, title in runs for n in range(5))
+    site.load("student,course,term,grade,title\n" + rows)
+    offered = read_rows(site.folder / "renumberings.csv")
+    assert [(row["course_id"], row["equivalent_to"]) for row in offered] == [("OLD 1", "NEW 1")]
+    assert "renumbered" not in site.run("import", "--catalogue", "renumberings.csv")
+    assert site.query("SELECT title, equivalent_to FROM courses WHERE course_id = 'OLD 1'") == [("Logic", "NEW 1")]

@@ -1,0 +1,119 @@
+"""One transcript, as people save and type it."""
+
+import gzip
+import io
+import sqlite3
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from tests.support import CommandError
+
+HEADER = "student_id,course_id,term,grade,credits\n"
+BODY = "007,MATH 101,Fall 2016,A-,3\n007,FRÇ 110,Spring 2017,W,1.5\n2019/0042,MATH 101,Fall 2016,F,3\n7,MATH 101,Fall 2017,,3\n"
+CLEAN = HEADER + BODY
+STORED = [
+    ("007", "MATH 101", 2016090, 3.7, "passed", 3.0),
+    ("007", "FRÇ 110", 2017020, None, "withdrawn", 1.5),
+    ("2019/0042", "MATH 101", 2016090, 0.0, "failed", 3.0),
+    ("7", "MATH 101", 2017090, None, "in_progress", 3.0),
+]
+FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"student_id": str})
+
+
+def workbook(rows, id_format=None, sheets=()):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for cell in book.active["A"] if id_format else ():
+        cell.number_format = id_format
+    for name in sheets:
+        book.create_sheet(name).append(["Exported by the registrar"])
+    book.save(content)
+    return content.getvalue()
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "utf-8 mark": CLEAN.encode("utf-8-sig"),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").replace("A-", "A\u2013").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "decimal commas": CLEAN.replace(",", ";").replace("1.5", "1,5"),
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "pipes": CLEAN.replace(",", "|"),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": FRAME.to_csv(index=False, quoting=1),
+    "trailing separators": HEADER + BODY.replace("\n", ",\n"),
+    "lower case": CLEAN.replace("A-", "a\u2212").replace(",W", ",w").replace("Fall", "fall"),
+    "term codes": CLEAN.replace("Fall 2016", "2016FA").replace("Spring 2017", "SP2017"),
+    "other headers": "Student ID,Course Code,SEMESTER,Final Grade,Credit Hours\n" + BODY,
+    "title and blanks": "Grade report\nTerm:,all\n\n" + CLEAN.replace("1.5\n", "1.5\n\n,,,,\n"),
+    "pages": CLEAN.replace("1.5\n", "1.5\nPage 1 of 2\n" + HEADER) + "Total,,,,10.5\n(4 rows)\n",
+    "guarded ids": CLEAN.replace("007", '="007"'),
+    "repeated row": CLEAN + "007,MATH 101,Fall 2016,A-,3\n",
+    "reversed": HEADER + "".join(reversed(BODY.splitlines(keepends=True))),
+    "split columns": "id,subject,course number,year,term,grade,credits\n007,MATH,101,2016,Fall,A-,3\n"
+    "007,FRÇ,110,2017,Spring,W,1.5\n2019/0042,MATH,101,2016,Fall,F,3\n7,MATH,101,2017,Fall,,3\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+    "parquet": FRAME.to_parquet(),
+    "xlsx": workbook([["Grade report"], [], *(line.split(",") for line in CLEAN.splitlines())]),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_every_spelling_stores_the_same_rows(site, name):
+    site.load(SPELLINGS[name])
+    assert site.rows() == STORED
+
+
+def test_a_query_stores_the_same_rows(site):
+    with sqlite3.connect(site.folder / "source.db") as source:
+        FRAME.to_sql("results", source, index=False)
+    site.env["COURSECAST_SOURCE_URL"] = "sqlite:///source.db"
+    site.run("import", "--query", "SELECT * FROM results WHERE course_id LIKE '%1%'")
+    assert site.rows() == STORED
+
+
+def test_spreadsheet_ids_are_read_as_they_are_shown(site):
+    site.load(workbook([["student", "course", "grade"], [7, 101, "A"], [12345, 102.0, "B"]], id_format="0000"))
+    assert site.rows("student_id, course_id") == [("0007", "101"), ("12345", "102")]
+
+
+def test_a_gradebook_leaves_personal_columns_unread(site):
+    site.load(
+        "id,Name,Gender,ALG,CALC\n1,Someone,F,7.5,\n2,Another,M,4,9\n", "--gradebook", "--scale=0..10", "--pass-mark=5"
+    )
+    assert site.rows("student_id, course_id, points") == [("1", "ALG", 7.5), ("2", "ALG", 4), ("2", "CALC", 9)]
+
+
+REFUSED = {
+    "empty": ("", "empty"),
+    "no rows": (HEADER, "no rows"),
+    "no grade column": ("student,course\n1,A\n", "--column grade=HEADER"),
+    "numeric grades": (CLEAN.replace("A-", "87"), r"line 2: the grade '87'.*--scale"),
+    "bad term": (CLEAN.replace("Spring 2017", "soon"), "line 3: the term 'soon'"),
+    "no term": (CLEAN.replace("Spring 2017", ""), "line 3: the term is empty"),
+    "no student": (CLEAN.replace("2019/0042", ""), "line 4: the student_id is empty"),
+    "bad credits": (CLEAN.replace("1.5", "nine"), "line 3: .*'nine'"),
+    "rounded id": (CLEAN.replace("2019/0042", "2.019E+11"), "rounded by a spreadsheet"),
+    "long id": (CLEAN.replace("2019/0042", "9" * 200), "longer than 128"),
+    "extra cell": (CLEAN.replace("1.5", "1,5"), "line 3: 6 cells"),
+    "open quote": (CLEAN.replace("FRÇ", '"FRÇ'), "line 3: a quotation mark"),
+    "nul": (CLEAN.replace("W", "\0"), "line 3: a NUL"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+    "conflict": (CLEAN + "007,MATH 101,Fall 2016,B,3\n", "lines 2 and 6: .* A- and B"),
+    "similar ids": (CLEAN + "8,math101,Fall 2016,B,3\n", "'MATH 101' and 'math101'"),
+    "two sheets": (workbook([["student"]], sheets=["Notes"]), "--sheet"),
+    "unknown codes": (CLEAN.replace("A-", "XF").replace(",W", ",ZZ"), r'(?s)\[grades\]\n"XF" = .*1 rows.*"ZZ"'),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_file_names_the_cause_and_stores_nothing(site, name):
+    site.run("migrate")
+    content, cause = REFUSED[name]
+    with pytest.raises(CommandError, match=cause):
+        site.load(content)
+    assert site.rows() == site.query("SELECT * FROM students") == site.query("SELECT * FROM courses") == []

@@ -1,0 +1,11 @@
+import tomllib
+
+import pytest
+
+from models.config import TrainingConfig
+from tests.support import QUICK
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return TrainingConfig.model_validate(tomllib.loads(QUICK.read_text()))

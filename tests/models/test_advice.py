@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import torch
+
+from models import artifacts, training
+from models.advice.adviser import Adviser
+from models.advice.difficulty import difficulties
+from models.advice.outcomes import Outcomes
+from models.advice.outlook import outlook
+from models.errors import ArtifactError
+from models.records import Course, Scale
+from models.store import Store
+from tests.models.planted import dataset_of, planted_records
+
+NOW = 2018090
+
+
+def row(course_id, status="passed", term=NOW):
+    return course_id, term, {"passed": 7.0, "failed": 2.0}.get(status), status, None
+
+
+@pytest.fixture(scope="module")
+def forecaster(quick):
+    records = planted_records()
+    records["0"].insert(0, row("ART 099", term=2010090))
+    for student in ("12", "14", "28"):
+        records[student].append(row("ART 250"))
+    catalogue = {"ART 103": Course("ART 103", equivalent_to="ART 100")}
+    return training.refit(training.evaluate(dataset_of(records, catalogue=catalogue), quick))
+
+
+def listed(forecaster, record, *courses, horizon="next_term"):
+    adviser = Adviser(forecaster, {course.course_id: course for course in courses})
+    return set(adviser.courses(adviser.read([record]), horizon, 100).columns["course_id"])
+
+
+def test_courses_done_under_way_or_retired_are_left_out(forecaster):
+    statuses = {"BIO 100": "passed", "BIO 101": "transfer", "BIO 102": "in_progress", "BIO 103": "failed"}
+    statuses |= {"BIO 200": "withdrawn", "BIO 201": "audit", "ART 103": "passed"}
+    courses = Course("ART 103", equivalent_to="ART 100"), Course("BIO 403", retired=True)
+    found = listed(forecaster, [row(*pair) for pair in statuses.items()], *courses)
+    left_out = set(forecaster.manifest.vocabulary.course_ids) - found
+    assert left_out == {"BIO 100", "BIO 101", "BIO 102", "ART 100", "BIO 403", "ART 099"}
+
+
+def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
+    needs = Course("BIO 200", prerequisites=(("BIO 100",), ("BIO 101", "BIO 102")))
+    assert "BIO 200" not in listed(forecaster, [row("BIO 100"), row("BIO 101", "failed")], needs)
+    assert "BIO 200" not in listed(forecaster, [row("BIO 101"), row("BIO 102")], needs)
+    assert "BIO 200" in listed(forecaster, [row("BIO 100"), row("BIO 102", "in_progress")], needs)
+    assert "BIO 200" not in listed(forecaster, [], Course("BIO 200", seasons=(20,)))
+    assert "BIO 200" in listed(forecaster, [], needs, horizon="later")
+
+
+def test_equivalent_courses_are_one_course(forecaster):
+    adviser = Adviser(forecaster, {})
+    assert np.array_equal(*adviser.major_chances(adviser.read([[row("ART 103")], [row("ART 100")]])))
+
+
+def test_a_rare_course_has_a_wider_interval_and_no_difficulty(forecaster):
+    adviser = Adviser(forecaster, {})
+    cases = adviser.read([[row("ART 100"), row("ART 101")]])
+    grades = Outcomes(adviser, cases, adviser.named(cases, ["ART 250", "ART 200"])).grades().columns
+    rare, common = grades["high"] - grades["low"]
+    assert rare > common
+    assert grades["support"][0] == 3
+    assert [bool(own) for own in difficulties(adviser, ["ART 250", "ART 200"])] == [False, True]
+
+
+def test_estimates_are_on_a_scale_where_one_is_best(quick):
+    records = {s: [(*r[:2], 5 - 0.4 * r[2], *r[3:]) for r in rows] for s, rows in planted_records().items()}
+    data = dataset_of(records, scale=Scale(worst=5, best=1, pass_mark=3, letters=False))
+    adviser = Adviser(training.refit(training.evaluate(data, quick)), {})
+    found = outlook(adviser, adviser.read([records["14"]]), 1).listings
+    (grade,), (passing,) = found["grades"].items(1)[0], found["ranking"].items(1)[0]
+    assert grade["course_id"].startswith("ART")
+    assert 1 <= grade["low"] < grade["estimate"] < grade["high"] < 3.1
+    assert passing["pass_probability"] > 0.8
+
+
+def test_weights_that_are_not_finite_are_never_stored(forecaster, tmp_path, monkeypatch):
+    monkeypatch.setattr(forecaster.facts, "enrolment", torch.tensor([float("nan")]))
+    with pytest.raises(ArtifactError, match="not finite"):
+        artifacts.save(forecaster, Store(tmp_path))
+    assert list(tmp_path.iterdir()) == []

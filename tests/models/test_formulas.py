@@ -1,0 +1,61 @@
+"""Losses, samplers and measures against their definitions."""
+
+import math
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from models import losses, metrics
+from models.outcomes.intervals import Quantiles
+from models.outcomes.triples import sample_pairs
+from tests.models.planted import dataset_of
+
+
+def test_losses():
+    margins = torch.tensor([-2.0, 0.0, 0.5, 3.0])
+    assert losses.smooth_hinge(margins).tolist() == [2.5, 0.5, 0.125, 0]
+    assert losses.squared(margins).tolist() == [9, 1, 0.25, 4]
+    assert losses.bpr(torch.tensor(math.log(3)), torch.tensor(0.0)).item() == pytest.approx(-math.log(0.75))
+    chances, taken = torch.tensor([[0.8, 0.5, 0.1]]), torch.tensor([[1.0, 0.0, 0.0]])
+    expected = -math.log(0.8) - (math.log(0.5) + math.log(0.9)) / 2
+    assert losses.balanced_loss(chances.logit(), taken, torch.ones(1, 3)).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("objective", "pairs"), [("bpr+", {"pf", "pu"}), ("bpr+-", {"pf"}), ("bpr+-?", {"pf", "pu", "uf"})]
+)
+def test_each_objective_draws_its_own_pairs(objective, pairs):
+    records = {str(n): [("f", 0, None, "failed", None), ("p", 0, None, "passed", None)] for n in range(50)}
+    rows = dataset_of(records).rows
+    better, worse = sample_pairs(objective, rows, rows.where(rows.term > 0), 3, np.random.default_rng(0))
+    assert np.array_equal(better // 3, worse // 3)
+    assert {"fpu"[i % 3] + "fpu"[j % 3] for i, j in zip(better, worse, strict=True)} == pairs
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4)), min_size=1))
+def test_student_auc_counts_pairs(rows):
+    wins = {}
+    for (student, passed, score), (other, also, against) in product(rows, rows):
+        if student == other and passed and not also:
+            wins.setdefault(student, []).append((score > against) + (score == against) / 2)
+    expected = pytest.approx(np.mean([np.mean(own) for own in wins.values()])) if wins else None
+    assert metrics.student_auc(*np.array(rows).T) == expected
+
+
+def test_calibration_error():
+    assert metrics.calibration(np.array([0.25] * 4 + [0.9] * 4), np.array([1, 0, 0, 0, 1, 1, 0, 0]))[
+        0
+    ] == pytest.approx(0.2)
+
+
+def test_intervals_follow_skewed_grades_and_stay_on_the_scale():
+    truth = (0.95 - np.random.default_rng(0).exponential(0.1, 40_000)).clip(0)
+    estimate, deviation, quantiles = np.full(len(truth), 0.85), np.full(len(truth), 0.1), Quantiles()
+    quantiles.fit(estimate, deviation, truth)
+    (low, _), (high, top) = quantiles.interval(np.array([0.85, 0.99]), deviation[:2])
+    assert (low, high) == pytest.approx(np.quantile(truth, [0.1, 0.9]), abs=0.01)
+    assert top == 1
