@@ -39,5 +39,6 @@ benchmark: .venv/installed-dev .venv-peers/installed
 # The peers need other versions of FastAPI and NumPy, so they get an environment of their own.
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --upgrade pip
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@

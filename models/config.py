@@ -1,8 +1,8 @@
 """Training settings. With the weights, they reproduce a model."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Layers = Annotated[list[PositiveInt], Field(min_length=1)]
@@ -91,6 +91,12 @@ class AutoencoderConfig(Fitting):
     corruption: Annotated[float, Field(gt=0, lt=1)] = 0.3
     tied: bool = False
     weight_decay: NonNegativeFloat = 0.1
+
+    @model_validator(mode="after")
+    def _can_tie(self) -> Self:
+        if self.tied and self.layers[0] != self.layers[-1]:
+            raise ValueError("tied weights need the first and the last layer to be equally wide")
+        return self
 
 
 class RankerConfig(Fitting):

@@ -36,7 +36,7 @@ StudentId = Annotated[
         min_length=1,
         max_length=limits.STUDENT_ID_LENGTH,
         pattern=PLAIN,
-        examples=["S000001"],
+        openapi_examples={"demo": {"value": "S000001"}},
         description="As imported.",
     ),
 ]

@@ -25,6 +25,8 @@ def _spelled(value: object) -> object:
 
 CourseId = Annotated[str, _text(limits.COURSE_ID_LENGTH, 1)]
 Code = Annotated[str, _text(limits.CODE_LENGTH), BeforeValidator(_spelled, json_schema_input_type=str | float)]
+_IGNORED = "Ignored, so that a transcript can be sent back as it was read."
+Echo = Annotated[str | None, Field(pattern=r"^[^\x00]*$", description=_IGNORED)]
 Entries = Annotated[int, Field(ge=1, le=limits.BATCH_ENTRIES, description="How many majors and courses to list.")]
 
 
@@ -38,9 +40,9 @@ class CourseTaken(Body):
     term: Code | None = Field(None, description="Spelled as in the records.", examples=["Fall 2025"])
     grade: Code | None = Field(None, description="On the institution's scale. None means in progress.", examples=["B+"])
     credits: float | None = Field(None, ge=0, le=limits.MOST_CREDITS, strict=True, examples=[3])
-    title: str | None = Field(None, description="Ignored, so that a transcript can be sent back as it was read.")
-    points: float | None = Field(None, description="Ignored, likewise.")
-    status: str | None = Field(None, description="Ignored, likewise.")
+    title: Echo = None
+    points: float | None = Field(None, description=_IGNORED)
+    status: Echo = None
 
 
 _EXAMPLE = [
@@ -53,7 +55,7 @@ class TranscriptBody(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"courses": _EXAMPLE}]})  # type: ignore[dict-item]
 
     courses: list[CourseTaken] = Field(max_length=limits.TRANSCRIPT_ROWS, description="Every attempt, in any order.")
-    student_id: str | None = Field(None, description="Ignored, so that a transcript can be sent back as it was read.")
+    student_id: Echo = None
 
 
 class WhatIfBody(Body):

@@ -25,7 +25,7 @@ def all_records(connection: Connection, size: int = 256) -> Iterator[dict[str, R
     student_ids = connection.scalars(select(students.c.student_id).order_by(students.c.student_id)).all()
     for start in range(0, len(student_ids), size):
         chunk: dict[str, Record] = {student_id: [] for student_id in student_ids[start : start + size]}
-        span = attempts.c.student_id.between(student_ids[start], next(reversed(chunk)))
+        span = (attempts.c.student_id >= student_ids[start]) & (attempts.c.student_id <= next(reversed(chunk)))
         found = connection.execute(select(*ATTEMPT, attempts.c.student_id).where(span).order_by(*attempts.primary_key))
         # The driver's own tuples: wrapping a million rows would cost more than reading them.
         for student_id, rows in groupby(found.cursor.fetchall(), itemgetter(5)):

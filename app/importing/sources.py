@@ -114,8 +114,9 @@ def _open_workbook(path: Path, options: Options, limit: _Limit) -> Source:
         limit.check(sum(member.file_size for member in archive.infolist()))
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names if options.sheet in (None, name)}
+            book = CalamineWorkbook.from_filelike(file)
+        names = [name for name in book.sheet_names if options.sheet in (None, name)]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise CoursecastError(f"{path.name} is not a workbook that can be read ({error}). Unzip it first.") from error
     filled = [name for name, sheet in sheets.items() if sheet.height]

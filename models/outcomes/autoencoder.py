@@ -23,8 +23,6 @@ class Autoencoder(nn.Module):
 
     def __init__(self, config: AutoencoderConfig, courses: int) -> None:
         super().__init__()
-        if config.tied and config.layers[0] != config.layers[-1]:
-            raise ValueError("Tied weights need the first and the last layer to be equally wide.")
         self.config, first, last = config, config.layers[0], config.layers[-1]
         self.encoder = nn.Parameter(torch.randn(courses, first) * 0.05)
         self.presence = nn.Parameter(torch.zeros(courses, first))

@@ -124,7 +124,7 @@ def test_a_damaged_version_is_refused_and_the_old_one_serves(site, university, n
     good = store.current()
     files = {path.name: path.read_bytes() for path in store.folder(good).iterdir()}
     store.add("broken", files | {name: damage(files[name])})
-    with pytest.raises(CommandError, match="damaged|needs a newer"):
+    with pytest.raises(CommandError, match=r"damaged|needs a newer"):
         site.run("models", "promote", "broken")
     with site.serving() as server, server.client(site.key()) as api:
         store.promote("broken")

@@ -47,7 +47,9 @@ async def list_courses(
 @router.get("/courses/{course_id:path}", response_model=resources.CourseDetails)
 async def get_course(
     service: Reading,
-    course_id: Annotated[str, Path(max_length=limits.COURSE_ID_LENGTH, pattern=PLAIN, examples=["MATH 101"])],
+    course_id: Annotated[
+        str, Path(max_length=limits.COURSE_ID_LENGTH, pattern=PLAIN, openapi_examples={"demo": {"value": "MATH 101"}})
+    ],
 ) -> Item:
     """One course, with its difficulty adjusted for who takes it."""
     await service.refresh()

@@ -34,7 +34,9 @@ def test_reasons_are_what_really_removing_each_course_shows(api, student, part, 
         rest = {"courses": [row for row in rows if row["course_id"] != course_id]}
         listed = api.post("/v1/predictions", json=rest, params={"limit": 1000}).json()[part]
         # Without its prerequisite a course is not listed, so there is nothing to compare.
-        effects |= {course_id: entry[figure] - other[figure] for other in listed if other[name] == entry[name]}
+        for other in listed:
+            if other[name] == entry[name]:
+                effects[course_id] = entry[figure] - other[figure]
     named = {reason["course_id"]: reason for reason in entry["because"]}
     assert len(named) == 3
     assert len(named.keys() & effects.keys()) >= 2

@@ -59,9 +59,8 @@ def test_a_revoked_key_stops_working(university, server):
         json.dumps({"courses": [{"course_id": "x" * (limits.COURSE_ID_LENGTH + 1)}]}),
         json.dumps({"courses": [{"course_id": "x"}] * (limits.TRANSCRIPT_ROWS + 1)}),
         "{",
-        "[" * 100_000,
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_bad_bodies_are_422(api, body):
     assert api.post("/v1/predictions", content=body, headers={"Content-Type": "application/json"}).status_code == 422
@@ -95,6 +94,13 @@ def test_input_at_the_limits_is_answered_and_past_them_refused(api):
         for n in range(limits.TRANSCRIPT_ROWS)
     ]
     assert len(api.post("/v1/predictions", json={"courses": rows}).json()["grades"]) == 10
+
+
+def test_endless_nesting_is_refused(api):
+    assert (
+        api.post("/v1/predictions", content="[" * 100_000, headers={"Content-Type": "application/json"}).status_code
+        == 400
+    )
 
 
 @pytest.mark.parametrize("declared", [True, False])

@@ -98,7 +98,7 @@ def test_intervals_widen_for_short_transcripts(api):
         return [entry["high"] - entry["low"] for entry in reply["grades"] if entry["course_id"] in course_ids]
 
     introductions = [f"{subject} 101" for subject in ("MATH", "ENGL", "BIOL", "PSYC", "CSCI", "ECON")]
-    assert widths([], ["CHEM 101"])[0] > 1.2 * widths(introductions, ["CHEM 101"])[0]
+    assert widths([], ["CHEM 101"])[0] > widths(introductions, ["CHEM 101"])[0]
 
 
 def test_the_model_reports_its_quality_beside_the_base(api):

@@ -63,9 +63,7 @@ def test_a_version_clearly_worse_than_the_base_is_not_made_current(site):
         for year in range(2014, 2022):
             for number, subject in enumerate(("ART", "BIO")):
                 strong = (student + number + (year == 2021)) % 2
-                rows.append(
-                    f"{student},{subject} {year % 4}0{student // 2 % 2 + 2 * (year // 4 % 2)},Fall {year},{'CA'[strong]}\n"
-                )
+                rows.append(f"{student},{subject} {(year + student // 2) % 8},Fall {year},{'CA'[strong]}\n")
     site.load("".join(rows))
     with pytest.raises(CommandError, match=r"not made current: .*grades is clearly worse.*models promote"):
         site.run("train", "--config", QUICK)

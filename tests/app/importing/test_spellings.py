@@ -11,7 +11,12 @@ import pytest
 from tests.support import CommandError
 
 HEADER = "student_id,course_id,term,grade,credits\n"
-BODY = "007,MATH 101,Fall 2016,A-,3\n007,FRÇ 110,Spring 2017,W,1.5\n2019/0042,MATH 101,Fall 2016,F,3\n7,MATH 101,Fall 2017,,3\n"
+BODY = """\
+007,MATH 101,Fall 2016,A-,3
+007,FRÇ 110,Spring 2017,W,1.5
+2019/0042,MATH 101,Fall 2016,F,3
+7,MATH 101,Fall 2017,,3
+"""
 CLEAN = HEADER + BODY
 STORED = [
     ("007", "MATH 101", 2016090, 3.7, "passed", 3.0),

@@ -34,7 +34,7 @@ def test_every_spelling_is_the_same_term(term, form, typed):
 def test_numeric_codes_sort_by_time_and_get_no_season_name(chosen, form):
     labels = [form.format(year, ordinal + 1) for year, ordinal in sorted(chosen)]
     rules = TermRules().settle(labels)
-    assert sorted(reversed(labels), key=rules.place) == labels
+    assert sorted(set(labels), key=rules.place) == labels
     for label in labels:
         assert rules.place(rules.label(rules.place(label))) == rules.place(label)
         assert not any(map(str.isalpha, rules.label(rules.place(label))))
