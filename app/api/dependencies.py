@@ -45,14 +45,12 @@ PageSize = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE, description="How many
 After = Annotated[str, Query(max_length=limits.COURSE_ID_LENGTH, pattern=PLAIN, description="The last page's `next`.")]
 Search = Annotated[str, Query(max_length=200, pattern=PLAIN, description="Text to find, in any letter case.")]
 Named = Annotated[
-    list[CourseId] | None,
+    tuple[CourseId, ...],
     Query(description="Courses to answer for, whether or not they can be taken. Without any, the likely ones."),
 ]
-Department = Annotated[
-    str | None, Query(max_length=limits.TITLE_LENGTH, pattern=PLAIN, description="Only its courses.")
-]
+Department = Annotated[str, Query(max_length=limits.TITLE_LENGTH, pattern=PLAIN, description="Only its courses.")]
 Term = Annotated[
-    str | None,
+    str,
     Query(
         max_length=limits.CODE_LENGTH,
         pattern=PLAIN,

@@ -53,6 +53,10 @@ def invalid(message: str, *location: str | int) -> RequestValidationError:
     return RequestValidationError([{"loc": location, "msg": message}])
 
 
+def no_such_student() -> HTTPException:
+    return HTTPException(404, "There is no such student.")
+
+
 def unavailable() -> Response:
     return problem(503, "The database is down or busy. Try again shortly.", {"Retry-After": "2"})
 

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from fastapi import HTTPException
 
-from app.api import metrics
+from app.api.answers import Consultation
+from app.api.pooling import Pool
+from app.api.problems import no_such_student
 from app.db.catalogue import read_catalogue, read_revision, read_rules
 from app.db.connection import make_engine, reading
 from app.db.keys import digest
@@ -15,6 +18,7 @@ from app.db.lookup import UNAVAILABLE, Lookup
 from app.institution.rules import Rules
 from app.settings import Settings
 from models.advice.adviser import Adviser
+from models.advice.listing import Item
 from models.artifacts import load_for
 from models.errors import ArtifactError
 from models.records import Course, Record
@@ -27,6 +31,14 @@ LOCK_SECONDS = 5
 log = logging.getLogger("uvicorn.error")
 
 
+class Question(NamedTuple):
+    # A method of Consultation, and its arguments.
+    method: Callable[..., list[Item]]
+    options: tuple[object, ...]
+    explained: bool = False
+    term: str = ""
+
+
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.engine = make_engine(settings.database_url.get_secret_value(), LOCK_SECONDS)
@@ -37,7 +49,7 @@ class Service:
         self.refusal: str | None = None
         self._seen: tuple[list[str], int] | None = None
         self._keys: dict[bytes, tuple[float, Sequence[str]]] = {}
-        self._refreshing = asyncio.Lock()
+        self._refreshing, self._pool = asyncio.Lock(), Pool(self._answer)
 
     @property
     def adviser(self) -> Adviser:
@@ -53,15 +65,19 @@ class Service:
         return found
 
     async def record(self, student_id: str) -> Record:
-        record = await self.lookup.record(student_id)
+        record = (await self.lookup.records([student_id])).get(student_id)
         if record is None:
-            raise HTTPException(404, "There is no such student.")
+            raise no_such_student()
         return record
 
-    def unknown(self, adviser: Adviser, record: Record, asked: Sequence[str] = ()) -> list[str]:
-        unknown = adviser.unknown(record, asked)
-        metrics.count_courses(len(record) + len(asked), len(unknown))
-        return unknown
+    async def ask(self, student_id: str, question: Question) -> Item:
+        if question.explained:
+            answer = (await self._answer(question, [student_id])).get(student_id)
+        else:
+            answer = await self._pool.ask(question, student_id)
+        if answer is None:
+            raise no_such_student()
+        return answer
 
     async def refresh(self) -> None:
         async with self._refreshing:
@@ -82,6 +98,12 @@ class Service:
     async def close(self) -> None:
         await self.lookup.close()
         self.engine.dispose()
+
+    async def _answer(self, question: Question, student_ids: list[str]) -> dict[str, Item]:
+        if not (records := await self.lookup.records(student_ids)):
+            return {}
+        asked = Consultation(self.adviser, self.rules.terms, records, question.term, question.explained)
+        return dict(zip(records, question.method(asked, *question.options), strict=True))
 
     def _reload(self, promoted: list[str]) -> None:
         """Serve the latest promoted version that loads. It is ready, whole, before the old one is let go."""

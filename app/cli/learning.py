@@ -72,7 +72,7 @@ def predict(
     """Write every student's likely majors and courses, with grade ranges and pass chances."""
     if file.suffix.lower() not in (".csv", ".parquet"):
         raise CoursecastError(f"{file} must end in .csv or .parquet.")
-    from app.scoring import score_everyone
+    from app.scoring.everyone import score_everyone
 
     with progress_bars() as show:
         students = score_everyone(database(), store(), file, limit, show)

@@ -4,15 +4,16 @@ SQLAlchemy writes the statements once. Its execution layer, or a hop to a thread
 """
 
 import asyncio
+import json
 import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from sqlalchemy import Engine, Select, bindparam, exc, select
+from sqlalchemy import ColumnElement, Engine, Select, any_, bindparam, column, exc, func, select
 from sqlalchemy.types import NullType
 
-from app.db.records import ATTEMPT
+from app.db.records import RECORD_ROWS, by_student
 from app.db.tables import api_keys, attempts, institution, students
 from models.records import Record
 
@@ -26,6 +27,7 @@ UNAVAILABLE = (
     TimeoutError,
 )
 Rows = list[Any]
+_VALUE = bindparam("value", type_=NullType())
 
 
 class Lookup:
@@ -33,17 +35,19 @@ class Lookup:
         def compiled(statement: Select[Any]) -> str:
             return str(statement.compile(dialect=engine.dialect))
 
-        wanted = bindparam("value", type_=NullType())
         self._driver = _Sqlite(engine) if engine.dialect.name == "sqlite" else _Postgres(engine)
-        self._record = compiled(select(*ATTEMPT).where(attempts.c.student_id == wanted).order_by(*attempts.primary_key))
-        self._student = compiled(select(students).where(students.c.student_id == wanted))
+        self._records = compiled(RECORD_ROWS.where(self._driver.among(attempts.c.student_id)))
+        self._students = compiled(select(students).where(self._driver.among(students.c.student_id)))
         in_use = select(api_keys.c.name, api_keys.c.scope).where(api_keys.c.revoked_at.is_(None))
-        self._key = compiled(in_use.where(api_keys.c.digest == wanted))
-        self._revision = compiled(select(institution.c.revision).where(institution.c.id == wanted))
+        self._key = compiled(in_use.where(api_keys.c.digest == _VALUE))
+        self._revision = compiled(select(institution.c.revision).where(institution.c.id == _VALUE))
 
-    async def record(self, student_id: str) -> Record | None:
-        rows = await self._driver.fetch(self._record, student_id)
-        return rows if rows or await self._driver.fetch(self._student, student_id) else None
+    async def records(self, student_ids: Sequence[str]) -> dict[str, Record]:
+        """Those of the students that are stored, in the order asked."""
+        found = by_student(await self._driver.fetch(self._records, list(student_ids)))
+        if rowless := [student_id for student_id in student_ids if student_id not in found]:
+            found |= {student_id: [] for (student_id,) in await self._driver.fetch(self._students, rowless)}
+        return {student_id: found[student_id] for student_id in student_ids if student_id in found}
 
     async def key(self, digest: str) -> Sequence[str] | None:
         """The key's name and scope."""
@@ -63,8 +67,11 @@ class _Sqlite:
         self.connection = engine.raw_connection()
         self.cursor = self.connection.cursor()
 
+    def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
+        return ids.in_(select(column("value")).select_from(func.json_each(_VALUE)))
+
     async def fetch(self, statement: str, value: object) -> Rows:
-        self.cursor.execute(statement, (value,))
+        self.cursor.execute(statement, (json.dumps(value) if isinstance(value, list) else value,))
         return list(self.cursor.fetchall())
 
     async def close(self) -> None:
@@ -79,6 +86,9 @@ class _Postgres:
         self.options = {name: value for name, value in options.items() if name != "context"}
         self.idle: list[psycopg.AsyncCursor[Any]] = []
         self.turns = asyncio.Semaphore(8)
+
+    def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
+        return ids == any_(_VALUE)
 
     async def fetch(self, statement: str, value: object) -> Rows:
         async with asyncio.timeout(3), self.turns:

@@ -1,11 +1,12 @@
 """Records in the form that the models read."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import Connection, Engine, select
 
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import reading
@@ -13,25 +14,31 @@ from app.db.tables import attempts, majors, students
 from models.dataset import Dataset, build_dataset
 from models.records import Record
 
-ATTEMPT = [attempts.c[name] for name in ("course_id", "term_order", "points", "status", "credits")]
+_ATTEMPT = [attempts.c[name] for name in ("course_id", "term_order", "points", "status", "credits")]
+RECORD_ROWS = select(*_ATTEMPT, attempts.c.student_id).order_by(*attempts.primary_key)
 
 
-def count_students(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(students)).scalar_one()
+def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
+    """From the driver's own tuples for RECORD_ROWS: wrapping each would cost more than reading it."""
+    return {student_id: [row[:5] for row in own] for student_id, own in groupby(rows, itemgetter(5))}
 
 
-def all_records(connection: Connection, size: int = 256) -> Iterator[dict[str, Record]]:
-    """Every student, `size` at a time."""
-    student_ids = connection.scalars(select(students.c.student_id).order_by(students.c.student_id)).all()
-    for start in range(0, len(student_ids), size):
-        chunk: dict[str, Record] = {student_id: [] for student_id in student_ids[start : start + size]}
-        span = (attempts.c.student_id >= student_ids[start]) & (attempts.c.student_id <= next(reversed(chunk)))
-        found = connection.execute(select(*ATTEMPT, attempts.c.student_id).where(span).order_by(*attempts.primary_key))
-        # The driver's own tuples: wrapping a million rows would cost more than reading them.
-        for student_id, rows in groupby(found.cursor.fetchall(), itemgetter(5)):
-            chunk[student_id] = [row[:5] for row in rows]
-        found.close()
-        yield chunk
+def student_ranges(connection: Connection, size: int = 256) -> list[tuple[str, str]]:
+    """The first and the last id of every `size` students."""
+    ids = connection.scalars(select(students.c.student_id).order_by(students.c.student_id)).all()
+    return [(ids[start], ids[start : start + size][-1]) for start in range(0, len(ids), size)]
+
+
+def records_between(connection: Connection, first: str, last: str) -> dict[str, Record]:
+    own, of_row = students.c.student_id, attempts.c.student_id
+    student_ids = connection.scalars(select(own).where(own >= first, own <= last).order_by(own)).all()
+    with connection.execute(RECORD_ROWS.where(of_row >= first, of_row <= last)) as rows:
+        found = by_student(rows.cursor.fetchall())
+    return {student_id: found.get(student_id, []) for student_id in student_ids}
+
+
+def all_records(connection: Connection) -> Iterator[dict[str, Record]]:
+    return (records_between(connection, *ends) for ends in student_ranges(connection))
 
 
 def load_dataset(engine: Engine) -> Dataset:

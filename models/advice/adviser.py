@@ -68,7 +68,7 @@ class Adviser:
     def course_chances(self, cases: Caseload, horizon: Horizon) -> Array:
         return np.asarray(self.need(horizon, getattr(self.forecaster, horizon))(cases.history, cases.terms))
 
-    def courses(self, cases: Caseload, horizon: Horizon, limit: int, department: str | None = None) -> Listing:
+    def courses(self, cases: Caseload, horizon: Horizon, limit: int, department: str = "") -> Listing:
         """Each student's likeliest courses among those they can take."""
         listed, chance = self._best_open(cases, self.course_chances(cases, horizon), horizon, limit, department)
         return self._with_chance(listed, chance)
@@ -92,7 +92,7 @@ class Adviser:
         chance = self.course_chances(cases, horizon)[listed.student, listed.index] * ahead
         return self._with_chance(listed, chance).by_falling(chance)
 
-    def likely(self, cases: Caseload, limit: int, department: str | None = None) -> Listing:
+    def likely(self, cases: Caseload, limit: int, department: str = "") -> Listing:
         """The courses that grades and pass chances cover by default."""
         if self.forecaster.next_term is not None:
             return self.courses(cases, "next_term", limit, department)
@@ -102,8 +102,8 @@ class Adviser:
         scores = (process.kinship(cases.history) ** 2 + 1e-3) * self.students
         return self._best_open(cases, scores, "next_term", limit, department)[0]
 
-    def in_department(self, department: str | None) -> Array:
-        return np.asarray(True if department is None else self.departments == department.strip().casefold())
+    def in_department(self, department: str) -> Array:
+        return np.asarray(self.departments == department.strip().casefold() if department else True)
 
     def to_points(self, grade: Array) -> Array:
         return rounded(grade.astype(np.float64) * self.scale.span + self.scale.worst, 4)
@@ -112,13 +112,13 @@ class Adviser:
         return [self.eligibility.standing(record) for record in cases.records]
 
     def _best_open(
-        self, cases: Caseload, scores: Array, horizon: Horizon, limit: int, department: str | None
+        self, cases: Caseload, scores: Array, horizon: Horizon, limit: int, department: str
     ) -> tuple[Listing, Array]:
         standings = self._standings(cases)
         is_open = self.eligibility.open_courses(standings, cases.terms if horizon == "next_term" else None)
-        if department is not None:
+        if department:
             is_open &= self.in_department(department)
-        student, index, score = top(np.where(is_open, scores, -1), limit)
+        student, index, score = top(scores * is_open - ~is_open, limit)
         return self._list(standings, student, index), score
 
     def _list(self, standings: list[Standing], student: Array, index: Array) -> Listing:

@@ -1,12 +1,11 @@
 """Which courses a student can take, and what stands in the way of the others."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, changes, runs
 from models.forecaster import Forecaster
 from models.records import NO_TERM, YEAR, Course, Record
 from models.vocabulary import current_ids
@@ -15,6 +14,18 @@ RETIRED_AFTER = 4 * YEAR
 # A student's standing in each course, by its current id: "passed", "in_progress" or "attempted".
 Standing = dict[str, str]
 _STANDING = {"passed": "passed", "transfer": "passed", "in_progress": "in_progress"}
+
+
+class _Links:
+    """From each of `count` numbers to its targets."""
+
+    def __init__(self, pairs: list[tuple[int, int]], count: int) -> None:
+        sources, self.targets = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
+        self.starts, self.sizes = sources.searchsorted(np.arange(count)), np.bincount(sources, minlength=count)
+
+    def follow(self, student: Array, sources: Array) -> tuple[Array, Array]:
+        sizes = self.sizes[sources]
+        return student.repeat(sizes), self.targets[runs(self.starts[sources], sizes)]
 
 
 class Eligibility:
@@ -27,17 +38,13 @@ class Eligibility:
         self.current_ids = [self.current.get(course_id, course_id) for course_id in vocabulary.course_ids]
         self.retired = np.array([course.retired for course in self.courses])
         self.retired |= forecaster.facts.last_term.numpy() <= self.last - RETIRED_AFTER
-        self.indices: dict[str, list[int]] = defaultdict(list)
-        self.groups_met_by: dict[str, list[int]] = defaultdict(list)
-        owners: list[int] = []
-        for index, course in enumerate(self.courses):
-            self.indices[self.current_ids[index]].append(index)
-            for group in course.prerequisites:
-                for required in group:
-                    self.groups_met_by[self.current.get(required, required)].append(len(owners))
-                owners.append(index)
-        self.group_owner = np.array(owners, np.int64)
-        self.groups_needed = np.bincount(self.group_owner, minlength=len(self.courses))
+        groups = [(index, group) for index, course in enumerate(self.courses) for group in course.prerequisites]
+        self.group_owner = np.array([index for index, _ in groups], np.int64)
+        self.groups_needed = np.bincount(self.group_owner, minlength=len(self.courses)).astype(np.int16)
+        met = [(self.current.get(key, key), number) for number, (_, group) in enumerate(groups) for key in group]
+        self.numbers = {key: n for n, key in enumerate(dict.fromkeys(self.current_ids + [key for key, _ in met]))}
+        self.closes = self._links([(key, index) for index, key in enumerate(self.current_ids)])
+        self.meets = self._links(met)
         named = {season for course in self.courses for season in course.seasons}
         # Row 0 is for any season that the catalogue does not name.
         self.season_row = np.zeros(YEAR, np.int64)
@@ -61,13 +68,19 @@ class Eligibility:
 
     def open_courses(self, standings: Sequence[Standing], terms: Array | None) -> Array:
         """Students x courses. With `terms`, also by prerequisites and seasons; a course in progress meets one."""
-        held = [[key for key, state in standing.items() if state != "attempted"] for standing in standings]
+        number, nothing = self.numbers.get, len(self.numbers)
+        held = [[number(key, nothing) for key, state in own.items() if state != "attempted"] for own in standings]
+        student, keys = np.arange(len(held)).repeat([len(own) for own in held]), np.fromiter(chain(*held), np.int64)
         is_open = np.tile(~self.retired, (len(held), 1)) if terms is None else self.running(terms)
-        for row, keys in zip(is_open, held, strict=True):
-            row[[index for key in keys for index in self.indices.get(key, ())]] = False
-            if terms is not None and len(self.group_owner):
-                met = list(set(chain.from_iterable(self.groups_met_by.get(key, ()) for key in keys)))
-                row &= np.bincount(self.group_owner[met], minlength=len(row)) == self.groups_needed
+        is_open[self.closes.follow(student, keys)] = False
+        if terms is not None and len(self.group_owner):
+            own, group = self.meets.follow(student, keys)
+            # Two courses of one group meet it once.
+            pairs = np.sort(own * len(self.group_owner) + group)
+            own, group = np.divmod(pairs[changes(pairs)], len(self.group_owner))
+            met = np.zeros(is_open.shape, np.int16)
+            np.add.at(met.ravel(), own * len(self.courses) + self.group_owner[group], np.int16(1))
+            is_open &= met == self.groups_needed
         return is_open
 
     def obstacles(self, standing: Standing, index: int, term: int | None) -> list[dict[str, str]]:
@@ -86,3 +99,7 @@ class Eligibility:
                 if all(standing.get(self.current.get(key, key), "attempted") == "attempted" for key in group):
                     found.append(("prerequisite", f"Needs {' or '.join(group)}."))
         return [{"code": code, "detail": detail} for code, detail in found]
+
+    def _links(self, pairs: list[tuple[str, int]]) -> _Links:
+        # One more number, with no links, stands for any other course.
+        return _Links([(self.numbers[key], target) for key, target in pairs], len(self.numbers) + 1)

@@ -20,7 +20,7 @@ class Outlook:
     likely: Listing | None = None
 
 
-def outlook(adviser: Adviser, cases: Caseload, limit: int, department: str | None = None) -> Outlook:
+def outlook(adviser: Adviser, cases: Caseload, limit: int, department: str = "") -> Outlook:
     skipped = adviser.manifest.skipped
     unavailable = {part: skipped[task] for part, task in PARTS.items() if task in skipped}
     listings = {}

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.api import replies
-from app.api.answers import Consultation, outlooks
+from app.api.answers import Consultation
 from app.api.dependencies import Department, Explain, Limit, Reading, StudentId, Term
 from app.api.problems import documented, invalid
 from app.api.requests import BatchBody, TranscriptBody, WhatIfBody, as_record, in_order, interpret, settled
-from app.api.service import Service
+from app.api.service import Question, Service
 from app.db.students import read_majors
 from models.advice.difficulty import course_choice
 from models.advice.listing import Item
@@ -28,27 +28,28 @@ async def get_outlook(
     service: Reading,
     student_id: StudentId,
     limit: Limit = 10,
-    term: Term = None,
-    department: Department = None,
+    term: Term = "",
+    department: Department = "",
     explain: Explain = False,
 ) -> Item:
     """Likely majors and courses, with grade ranges and pass chances, in one call."""
-    return Consultation(service, student_id, await service.record(student_id), term).outlook(limit, department, explain)
+    return await service.ask(student_id, Question(Consultation.outlook, (limit, department), explain, term))
 
 
 @router.post("/students/{student_id:path}/what-if", response_model=replies.WhatIf)
 async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody) -> Item:
     """The outlook before and after planned courses or supposed grades. Nothing is stored."""
     record = await service.record(student_id)
-    before = Consultation(service, student_id, record)
-    adviser, rows = before.adviser, interpret(body.courses, settled(service.rules, body.courses))
+    adviser, terms = service.adviser, service.rules.terms
+    before = Consultation(adviser, terms, {student_id: record})
+    rows = interpret(body.courses, settled(service.rules, body.courses))
     if len({adviser.vocabulary.index.get(row["course_id"], row["course_id"]) for row in rows}) < len(rows):
         raise invalid("a course is listed twice", "body", "courses")
     supposed, planned = suppose(adviser, record, as_record(rows), int(before.cases.terms[0]))
-    after = Consultation(service, student_id, in_order(supposed + planned))
-    return before.heading([row["course_id"] for row in rows]) | {
-        "before": before.outlook(body.limit),
-        "after": after.outlook(body.limit),
+    after = Consultation(adviser, terms, {student_id: in_order(supposed + planned)})
+    return before.replies([row["course_id"] for row in rows])[0] | {
+        "before": before.outlook(body.limit)[0],
+        "after": after.outlook(body.limit)[0],
         "plan": plan_term(adviser, in_order(supposed), planned) if planned else None,
     }
 
@@ -57,17 +58,17 @@ async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody)
 async def get_course_choice(service: Reading, student_id: StudentId) -> Item:
     """A GPA adjusted for difficulty, and predicted grades in the courses taken against the programme's others."""
     record, majors = await service.record(student_id), await run_in_threadpool(_majors, service, student_id)
-    asked = Consultation(service, student_id, record)
-    return asked.heading() | course_choice(asked.adviser, asked.cases, majors)
+    asked = Consultation(service.adviser, service.rules.terms, {student_id: record})
+    return asked.replies()[0] | course_choice(asked.adviser, asked.cases, majors)
 
 
 @router.post("/predictions", response_model=replies.Outlook)
 async def predict_transcript(
-    service: Reading, body: TranscriptBody, limit: Limit = 10, term: Term = None, explain: Explain = False
+    service: Reading, body: TranscriptBody, limit: Limit = 10, term: Term = "", explain: Explain = False
 ) -> Item:
     """The outlook for a transcript that is not stored. An empty one gets population figures."""
     record = as_record(interpret(body.courses, settled(service.rules, body.courses)))
-    return Consultation(service, None, record, term).outlook(limit, explained=explain)
+    return Consultation(service.adviser, service.rules.terms, {None: record}, term, explain).outlook(limit)[0]
 
 
 @router.post("/predictions/batch", response_model=replies.Batch)
@@ -76,11 +77,10 @@ async def predict_batch(service: Reading, body: BatchBody, request: Request) -> 
     request.scope["students"] = student_ids = list(dict.fromkeys(body.student_ids))
     adviser, unknown, written = service.adviser, [], []
     for step in _steps(student_ids):
-        records = {student_id: await service.lookup.record(student_id) for student_id in step}
-        known = {student_id: record for student_id, record in records.items() if record is not None}
+        known = await service.lookup.records(step)
         unknown += [student_id for student_id in step if student_id not in known]
         if known:
-            for found in outlooks(service, adviser, list(known), adviser.read(list(known.values())), body.limit):
+            for found in Consultation(adviser, service.rules.terms, known).outlook(body.limit):
                 written.append(orjson.Fragment(replies.Outlook.model_validate(found).model_dump_json()))
         await asyncio.sleep(0)
     reply = {"model_version": adviser.manifest.version, "unknown_students": unknown, "students": written}

@@ -24,7 +24,7 @@ router = APIRouter(prefix="/v1", tags=["courses"], responses=documented())
 
 @router.get("/courses", response_model=resources.CoursePage)
 async def list_courses(
-    service: Reading, search: Search = "", department: Department = None, after: After = "", limit: PageSize = 50
+    service: Reading, search: Search = "", department: Department = "", after: After = "", limit: PageSize = 50
 ) -> Item:
     """Courses in order of id, a page at a time. `search` looks in ids and titles."""
     await service.refresh()
@@ -34,7 +34,7 @@ async def list_courses(
         for course in service.catalogue.values()
         if course.course_id > after
         and text in f"{course.course_id}\n{course.title or ''}".casefold()
-        and (department is None or (department_of(course) or "").casefold() == department.strip().casefold())
+        and (not department or (department_of(course) or "").casefold() == department.strip().casefold())
     )
     found = list(islice(matches, limit + 1))
     return {
@@ -59,7 +59,7 @@ async def get_course(
 
 
 @router.get("/enrolment", response_model=resources.Enrolment)
-async def get_enrolment(service: Reading, department: Department = None, limit: Limit = 1_000_000) -> Item:
+async def get_enrolment(service: Reading, department: Department = "", limit: Limit = 1_000_000) -> Item:
     """Expected enrolment in the coming term, as of the model's training."""
     adviser = service.adviser
     adviser.need("next_term", adviser.forecaster.next_term)
@@ -71,7 +71,11 @@ async def get_enrolment(service: Reading, department: Department = None, limit: 
         {"course_id": adviser.course_ids[i], "title": adviser.titles[i], "expected": round(float(expected[i]), 1)}
         for i in order[(-expected[order]).argsort(kind="stable")][:limit]
     ]
-    return {"model_version": adviser.manifest.version, "term": term_label(service, term), "courses": courses}
+    return {
+        "model_version": adviser.manifest.version,
+        "term": term_label(service.rules.terms, term),
+        "courses": courses,
+    }
 
 
 def _details(adviser: Adviser | None, courses: Sequence[Course]) -> list[Item]:

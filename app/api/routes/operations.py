@@ -22,7 +22,9 @@ _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; for
 async def get_model(service: Monitoring) -> Item:
     """The version being served, what it learned from, and its measured quality beside the base."""
     manifest = service.adviser.manifest
-    return dict(manifest) | {"coming_term": term_label(service, manifest.calendar.after(manifest.calendar.last))}
+    return dict(manifest) | {
+        "coming_term": term_label(service.rules.terms, manifest.calendar.after(manifest.calendar.last))
+    }
 
 
 @router.get("/healthz")

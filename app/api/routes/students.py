@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter
 from sqlalchemy import Connection
 
 from app.api import resources
 from app.api.dependencies import Administering, After, PageSize, Reading, Search, StudentId, Writing
-from app.api.problems import documented, invalid
+from app.api.problems import documented, invalid, no_such_student
 from app.api.requests import TranscriptBody, interpret, settled
 from app.db import students
 from app.db.catalogue import read_rules, write_rules
@@ -63,7 +63,7 @@ def erase_student(service: Writing, student_id: StudentId) -> None:
 
 def _require(connection: Connection, student_id: str) -> None:
     if not students.exists(connection, student_id):
-        raise HTTPException(404, "There is no such student.")
+        raise no_such_student()
 
 
 def _transcript(connection: Connection, student_id: str) -> Reply:

@@ -1,0 +1,1 @@
+"""Predictions for every student, in one file."""
