@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-dev .venv-peers/installed
-	$(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python $(ARGS)
+	pg_virtualenv -t -o fsync=on $(BIN)/python -m benchmarks.speed --peers .venv-peers/bin/python $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -77,7 +77,8 @@ class Transcripts:
 
     def where(self, keep: Array) -> "Transcripts":
         """The same students with some of their rows."""
-        return self._rows(self.count, self.student[keep], keep)
+        rows = np.flatnonzero(keep)
+        return self._rows(self.count, self.student[rows], rows)
 
     def take(self, students: Array) -> "Transcripts":
         """Some of the students, numbered anew. One may appear several times."""

@@ -12,5 +12,10 @@ passes = csr_matrix((np.ones(len(data["student"]), np.float32), (data["student"]
 model = BayesianPersonalizedRanking(factors=32, iterations=20, random_state=0)
 started = time.perf_counter()
 model.fit(passes, show_progress=False)
-rate = passes.nnz * model.iterations / (time.perf_counter() - started)
-np.savez(sys.argv[2], scores=model.user_factors @ model.item_factors.T, rate=rate)
+seconds = time.perf_counter() - started
+np.savez(
+    sys.argv[2],
+    scores=model.user_factors @ model.item_factors.T,
+    rate=passes.nnz * model.iterations / seconds,
+    seconds=seconds,
+)

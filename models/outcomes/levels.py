@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.arrays import Array, runs, sum_by
+from models.arrays import Array, changes, runs, sum_by
 from models.fitting import minimise
 from models.records import YEAR
 from models.transcripts import REPEAT, RETAKE, Transcripts
@@ -34,7 +34,7 @@ class Evidence:
         return np.asarray(total / (self.rows.lengths + self.shrinkage), np.float32)
 
     def where(self, keep: Array) -> "Evidence":
-        return Evidence(self.rows.where(keep), self.deviation[keep], self.shrinkage)
+        return Evidence(self.rows.where(keep), self.deviation.compress(keep), self.shrinkage)
 
     def take(self, students: Array) -> "Evidence":
         rows = runs(self.rows.offsets[students], self.rows.lengths[students])
@@ -134,8 +134,8 @@ class Levels(nn.Module):
         self.terms = torch.tensor(terms)
         self.level, self.lasting = _floats(level[:, :-1]), _floats(level[:, -1])
         self.forecast_variance, self.lasting_variance = _floats(drift.variance[:, -2]), _floats(drift.variance[:, -1])
-        students = np.unique((rows.student << 32) + rows.course) & 0xFFFFFFFF
-        self.support = torch.tensor(np.bincount(students, minlength=courses))
+        pairs = np.sort((rows.student << 32) + rows.course)
+        self.support = torch.tensor(np.bincount(pairs[changes(pairs)] & 0xFFFFFFFF, minlength=courses))
         self.constants = _floats(np.array([mean, spread, retake, noise / ability_variance]))
 
     def _prior(self, means: Array, precision: Array, sizes: Array) -> Array:

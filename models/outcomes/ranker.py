@@ -12,7 +12,7 @@ from models.config import RankerConfig
 from models.fitting import Run
 from models.layers import pick, pick_scores, sum_rows
 from models.outcomes.levels import Evidence, Levels
-from models.outcomes.triples import ordered_pairs, sample_pairs
+from models.outcomes.triples import ordered_pairs, sample_triples
 from models.splits import Questions
 from models.transcripts import Transcripts
 
@@ -50,8 +50,9 @@ class Ranker(nn.Module):
                 margin = self._score(shown, rows.student, rows.course, level) * torch.from_numpy(2 * rows.passed - 1)
                 each = losses.squared(margin) if objective == "squared" else losses.smooth_hinge(margin)
             else:
-                cells = np.concatenate(sample_pairs(objective, rows, shown.rows, courses, rng))
-                each = losses.bpr(*self._score(shown, cells // courses, cells % courses, level).view(2, -1))
+                triples = sample_triples(objective, rows, shown.rows, courses, rng)
+                scores = self._score(shown, triples.student, triples.course, level)
+                each = losses.bpr(pick(scores, triples.preferred), pick(scores, triples.other))
                 self.triples += len(each)
             size = self.presence.square().sum() + self.outcome.square().sum() + self.course.square().sum()
             return each.sum() / max(len(each), 1) + penalty * size

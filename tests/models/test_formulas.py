@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from models import losses, metrics
 from models.outcomes.intervals import Quantiles
-from models.outcomes.triples import sample_pairs
+from models.outcomes.triples import sample_triples
 from tests.models.planted import dataset_of
 
 
@@ -31,9 +31,11 @@ def test_losses():
 def test_each_objective_draws_its_own_pairs(objective, pairs):
     records = {str(n): [("f", 0, None, "failed", None), ("p", 0, None, "passed", None)] for n in range(50)}
     rows = dataset_of(records).rows
-    better, worse = sample_pairs(objective, rows, rows.where(rows.term > 0), 3, np.random.default_rng(0))
-    assert np.array_equal(better // 3, worse // 3)
-    assert {"fpu"[i % 3] + "fpu"[j % 3] for i, j in zip(better, worse, strict=True)} == pairs
+    student, course, better, worse = sample_triples(
+        objective, rows, rows.where(rows.term > 0), 3, np.random.default_rng(0)
+    )
+    assert np.array_equal(student[better], student[worse])
+    assert {"fpu"[i] + "fpu"[j] for i, j in zip(course[better], course[worse], strict=True)} == pairs
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4)), min_size=1))

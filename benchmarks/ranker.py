@@ -1,0 +1,70 @@
+"""The ranker beside implicit's BPR, on a simulated tutoring log of the KDD Cup 2010's size."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.harness import HERE, report
+from models.config import RankerConfig
+from models.fitting import Run
+from models.metrics import student_auc
+from models.outcomes.levels import Levels, labelled
+from models.outcomes.ranker import Ranker
+from models.transcripts import FAILED, PASSED, Transcripts, concatenate, number_attempts
+from models.vocabulary import Vocabulary
+
+STUDENTS, TASKS, OUTCOMES = 6043, 1458, 20_000_000
+
+
+def simulated_log(rng):
+    """Each student tries some tasks several times. Passing follows ability, difficulty and eight skills."""
+    skills, ease, parts = rng.normal(0, 0.4, (TASKS, 8)), rng.normal(1.5, 1, TASKS), []
+    appeal = rng.lognormal(0, 1, TASKS)
+    for _ in range(STUDENTS):
+        task = np.sort(rng.choice(TASKS, rng.poisson(OUTCOMES / STUDENTS), p=appeal / appeal.sum()))
+        odds = ease[task] + rng.normal() + skills[task] @ rng.normal(size=8)
+        status = np.where(rng.logistic(size=len(task)) < odds, PASSED, FAILED).astype(np.int8)
+        none, grade = np.zeros(len(task), np.int64), np.full(len(task), np.nan, np.float32)
+        parts.append(Transcripts(1, none, task, none, grade, status, number_attempts(none, task, none)))
+    return concatenate(parts)
+
+
+def compare(peers):
+    print(f"Ranker: {STUDENTS:,} students, {TASKS:,} tasks, {OUTCOMES:,} outcomes")
+    rng = np.random.default_rng(0)
+    rows = labelled(simulated_log(rng), "passed")
+    hidden = rng.random(len(rows)) < 0.1
+    known, asked = rows.where(~hidden), rows.where(hidden)
+    levels = Levels(Vocabulary.build([f"{task:04}" for task in range(TASKS)], {}), "passed")
+    levels.fit(known)
+    with tempfile.TemporaryDirectory() as folder:
+        given, found, passes = Path(folder, "given.npz"), Path(folder, "found.npz"), known.where(known.passed == 1)
+        np.savez(given, student=passes.student, course=passes.course, shape=(STUDENTS, TASKS))
+        subprocess.run([peers, HERE / "peers/implicit_bpr.py", given, found], check=True)
+        peer = dict(np.load(found))
+
+    def show(name, seconds, rate, scores):
+        auc, ratio = student_auc(asked.student, asked.passed, scores), rate / peer["rate"]
+        report(name, f"{seconds:.1f} s, AUC {auc:.3f}, {rate / 1e6:.1f} million triples/s, {ratio:.1f}x implicit")
+
+    show("implicit", peer["seconds"], peer["rate"], peer["scores"][asked.student, asked.course])
+    evidence = levels.evidence(known)
+    for config in (RankerConfig(max_steps=50), RankerConfig()):
+        ranker, started = Ranker(config, TASKS), time.perf_counter()
+        ranker.fit(evidence, levels.forecast, Run(), None)
+        seconds = time.perf_counter() - started
+        with torch.no_grad():
+            show(
+                f"{config.max_steps} steps", seconds, ranker.triples / seconds, ranker(evidence, asked, levels.forecast)
+            )
+    report("peak memory", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
+
+
+if __name__ == "__main__":
+    compare(sys.argv[1])

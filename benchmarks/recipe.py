@@ -1,0 +1,64 @@
+"""The major model beside the paper's recipe: a dense 500-500 network, Adam at 0.01, batches of 1,000, 200 epochs."""
+
+import sys
+import time
+
+import numpy as np
+import torch
+from torch import nn
+
+from app.db.connection import open_database
+from app.db.records import load_dataset
+from benchmarks.harness import report
+from models.choices.majors import MajorModel, early_years, label_majors
+from models.config import MajorConfig
+from models.fitting import Run
+from models.splits import TEST, TRAIN, VALIDATION, split_students
+
+
+def compare(data):
+    config = MajorConfig()
+    data.vocabulary.majors, labels = label_majors(data, config)
+    students = np.flatnonzero(labels.any(1))
+    part = split_students(len(students), Run().seeded())
+    train, validation, test = (students[part == own] for own in (TRAIN, VALIDATION, TEST))
+
+    def error(scores, asked):
+        return 1 - labels[asked, np.asarray(scores).argmax(1)].mean()
+
+    def dense(asked):
+        rows, inputs = early_years(data.rows, asked, config), torch.zeros(len(asked), len(data.vocabulary))
+        inputs[rows.student, rows.course] = 1
+        return inputs
+
+    hidden = [part for wide in (len(data.vocabulary), 500) for part in (nn.Linear(wide, 500), nn.ReLU(), nn.Dropout())]
+    network, inputs = nn.Sequential(*hidden, nn.Linear(500, labels.shape[1])), dense(train)
+    optimiser, truth = torch.optim.Adam(network.parameters(), 0.01), torch.tensor(labels[train].argmax(1))
+    seconds, epochs, held = 0.0, [], [(dense(own), own) for own in (validation, test)]
+    for _ in range(200):
+        started = time.perf_counter()
+        for batch in torch.randperm(len(train)).split(1000):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network.train()(inputs[batch]), truth[batch]).backward()
+            optimiser.step()
+        seconds += time.perf_counter() - started
+        with torch.no_grad():
+            epochs.append((*(error(network.eval()(own), asked) for own, asked in held), seconds))
+    best = min(epochs, key=lambda epoch: epoch[0])
+    report("paper's recipe, 200 epochs", f"{seconds:.1f} s, error {epochs[-1][1]:.3f}")
+    report("paper's recipe, up to its best epoch", f"{best[2]:.1f} s, error {best[1]:.3f}")
+    known = labels.copy()
+    known[test] = False
+    for steps in (100, 200, 400, config.max_steps):
+        run, started = Run(), time.perf_counter()
+        run.seeded()
+        model = MajorModel(MajorConfig(max_steps=steps), data.vocabulary, data.calendar)
+        model.fit(data.rows, known, run, validation)
+        seconds = time.perf_counter() - started
+        with torch.no_grad():
+            own = error(model(early_years(data.rows, test, config)), test)
+        report(f"major model, at most {steps} steps", f"{seconds:.1f} s, error {own:.3f}")
+
+
+if __name__ == "__main__":
+    compare(load_dataset(open_database(sys.argv[1])))
