@@ -17,6 +17,8 @@ from models.store import Store
 ROUNDS = 3
 MAIN = ["majors", "courses", "grades", "ranking", "outlook"]
 STUDENT = "/v1/students/@"
+# MLServer at its fastest: no worker pool, no metrics, no access log.
+STRIPPED = {"parallel_workers": 0, "metrics_endpoint": None, "debug": False}
 
 
 @contextmanager
@@ -28,14 +30,13 @@ def empty_route():
 
 
 @contextmanager
-def mlserver(peers):
-    """In its fastest single-process form: no worker pool, no metrics, no access log."""
+def mlserver(peers, **changed):
     port, indices = free_port(), list(range(0, 4000, 120))
-    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "metrics_endpoint": None}
+    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
     body = json.dumps({"inputs": [{"name": "taken", "shape": [len(indices)], "datatype": "INT32", "data": indices}]})
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(HERE / "peers/dense_model.py", folder)
-        Path(folder, "settings.json").write_text(json.dumps(settings | {"parallel_workers": 0, "debug": False}))
+        Path(folder, "settings.json").write_text(json.dumps(settings | changed))
         Path(folder, "model-settings.json").write_text('{"name": "dense", "implementation": "dense_model.Dense"}')
         command = [Path(peers).absolute().parent / "mlserver", "start", folder]
         with server(command, port, "/v2/models/dense/ready", cwd=folder):
@@ -65,15 +66,15 @@ def measure_service(where, students, key, peers):
         return load(port, path, students, key, **how)
 
     with server([COURSECAST, "serve", "--port", port], port, "/readyz", **where) as worker:
-        with empty_route() as empty, mlserver(peers) as stock:
-            contenders = {"empty route": empty, "MLServer": stock}
+        with empty_route() as empty, mlserver(peers) as stock, mlserver(peers, **STRIPPED) as stripped:
+            contenders = {"empty route": empty, "MLServer": stock, "MLServer, stripped": stripped}
             contenders |= {name: lambda name=name: ours(f"{STUDENT}/{name}") for name in MAIN}
             # Rounds take turns, so that a slow spell of the machine falls on all alike.
             rounds = [{name: run() for name, run in contenders.items()} for _ in range(ROUNDS)]
         middle = {name: sorted(own[name] for own in rounds)[ROUNDS // 2] for name in contenders}
         for name, own in middle.items():
-            ratios = [own.rate / middle[peer].rate for peer in ("empty route", "MLServer")]
-            report(name, f"{own}; {ratios[0]:.3f} of empty, {ratios[1]:.1f}x MLServer")
+            ratios = [own.rate / middle[peer].rate for peer in list(middle)[:3]]
+            report(name, "{}; {:.3f} of empty, {:.1f}x MLServer, {:.1f}x stripped".format(own, *ratios))
         alone = {name: ours(f"{STUDENT}/{name}", connections=1, seconds=2) for name in MAIN}
         for name, own in alone.items():
             report(f"{name}, one connection", own)

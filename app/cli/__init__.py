@@ -1,5 +1,6 @@
 """The command line. Commands import what they need as they run, so that `--help` and `keys` start at once."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -30,6 +31,9 @@ def options(show_version: Annotated[bool, typer.Option("--version", help="Print 
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not undo an import.
+        sys.stdout.reconfigure(errors="replace")
     try:
         cli()
     except Exception as error:

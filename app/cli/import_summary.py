@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from statistics import median_high
 
 from app.cli.console import print_table, say
 from app.importing.fields import Fields
@@ -62,9 +63,8 @@ def _terms(summary: Summary) -> str:
         return "none, so only grades and passes can be learned"
     years = Counter(summary.rules.terms.place(term) // YEAR for term in terms)
     shown = terms if len(terms) <= 60 else [*terms[:30], "...", *terms[-30:]]
-    return (
-        f"{len(terms)}, mostly {Counter(years.values()).most_common(1)[0][0]} a year, in this order: {', '.join(shown)}"
-    )
+    usual = median_high(years[year] for year in years.elements())
+    return f"{len(terms)}, mostly {usual} a year, in this order: {', '.join(shown)}"
 
 
 def _grades(summary: Summary) -> list[tuple[str, str, str, str]]:

@@ -37,7 +37,7 @@ _PERSONAL = re.compile(
     r"|(age|sex|gender|race|ethnicity|nationality|country|zip|postcode|cohort|section|status|credits|notes?|comments?)$"
     r"|(total|average|avg|mean|rank|index|row|unnamed[0-9]*)$"
 )
-_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B])
+_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
 _MANGLED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
 
 
@@ -66,6 +66,8 @@ def read_fields(source: Source, options: Options, wanted: list[Field], lenient: 
     if cells.empty:
         raise CoursecastError(f"{source.name} has a header but no rows.")
     rows = pd.DataFrame({field: join([cells[c] for c in chosen], " / ") for field, chosen in columns.items()})
+    for name in rows.columns.intersection(["student_id", "course_id", "number", "term", "year", "major"]):
+        rows[name] = _without_points(rows[name])
     if courses:
         rows = _melt(source, rows, cells, courses)
     _combine_course(source, rows, columns, named)
@@ -110,6 +112,13 @@ def _tidy(value: str) -> str:
     value = value.translate(_INVISIBLE).strip()
     # ="007" is how exports keep a spreadsheet from dropping zeros.
     return value[2:-1] if value.startswith('="') and value.endswith('"') else value
+
+
+def _without_points(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of whole numbers that a program took for decimals comes as 1001.0, 1002.0 and so on."""
+    if all(re.fullmatch(r"([0-9]+\.0)?", value) for value in column.unique()):
+        return recode(column, lambda value: value.removesuffix(".0"))
+    return column
 
 
 def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import unicodedata
 # How exports spell "nothing here", once folded.
 MISSING = {"", "na", "n/a", "null", "none", "nan", "-", "\\n"}
 _DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
-_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-][0-9]{2})?")
 
 
 def fold(text: str) -> str:

@@ -47,6 +47,8 @@ SPELLINGS = {
     "old mac": CLEAN.replace("\n", "\r"),
     "decimal commas": CLEAN.replace(",", ";").replace("1.5", "1,5"),
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "exponents": CLEAN.replace("1.5", "1.5E+00"),
+    "hard spaces": CLEAN.replace("MATH 101", "MATH\xa0101", 1),
     "pipes": CLEAN.replace(",", "|"),
     "padded": CLEAN.replace(",", " , "),
     "quoted": FRAME.to_csv(index=False, quoting=1),
@@ -84,6 +86,17 @@ def test_a_query_stores_the_same_rows(site):
 def test_spreadsheet_ids_are_read_as_they_are_shown(site):
     site.load(workbook([["student", "course", "grade"], [7, 101, "A"], [12345, 102.0, "B"]], id_format="0000"))
     assert site.rows("student_id, course_id") == [("0007", "101"), ("12345", "102")]
+
+
+def test_whole_numbers_saved_as_decimals_are_the_same_ids(site):
+    site.load("student,course,year,term,grade\n1001.0,6.0,2020.0,1.0,A\n1002.0,6.01,2020.0,2.0,B\n")
+    assert site.rows("student_id, course_id, term_order") == [("1001", "6.0", 2020001), ("1002", "6.01", 2020002)]
+
+
+def test_a_terminal_that_cannot_show_a_header_does_not_stop_the_import(site):
+    site.env["PYTHONIOENCODING"] = "ascii"
+    importer = site.start("import", site.write("export.csv", "student,course,grade,Género\n1,A 1,A,x\n"))
+    assert "Imported." in importer.communicate()[0]
 
 
 def test_a_gradebook_leaves_personal_columns_unread(site):
