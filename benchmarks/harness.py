@@ -69,7 +69,7 @@ def server(command, port, ready, **where):
             process.wait()
 
 
-def load(port, path, students=1, key="", method="GET", body=None, seconds=4, connections=8):
+def load(port, path, students=1, key="", method="GET", body=None, seconds=3, connections=8):
     command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s", "-s", str(HERE / "load.lua")]
     command += ["-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"]
     command += [f"http://127.0.0.1:{port}", "--", method, path, str(students), *([body] if body else [])]

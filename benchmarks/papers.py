@@ -72,7 +72,7 @@ def objectives(data):
         ranker.fit(levels.evidence(exam.train), levels.forecast, run, ranker.validator(levels, exam.validation))
         with torch.no_grad():
             scores = ranker(levels.evidence(exam.test.history), asked, levels.forecast)
-        auc = student_auc(exam.test.source[asked.student], asked.passed, scores) or np.nan
+        auc = student_auc(asked.student, asked.passed, scores) or np.nan
         hinge = losses.smooth_hinge(torch.tensor(scores * (2 * asked.passed - 1))).mean()
         report(f"ranker, {objective}", f"AUC {auc:.3f}, hinge loss {hinge:.3f}")
 

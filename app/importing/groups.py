@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.importing.headers import map_columns, require
+from app.importing.headers import map_columns
 from app.importing.options import Options
 from app.importing.sources import open_file
 from models.arrays import Array
@@ -15,7 +15,8 @@ def read_groups(path: Path, student_ids: list[str], limit_mb: int) -> dict[str, 
     """Each column but the id is a grouping: every student's group in it, or "" for none."""
     source = open_file(path, Options(), limit_mb)
     columns = map_columns(source.headers, ["student_id"], {}, None)
-    require(columns, "student_id", source.headers)
+    if not columns:
+        raise CoursecastError(f"{path.name} needs a column headed student_id, and a column of groups beside it.")
     cells = source.read([column for column, header in enumerate(source.headers) if header.strip()])
     cells = (
         cells.astype(str).map(str.strip).drop_duplicates().set_index(columns["student_id"][0]).drop("", errors="ignore")

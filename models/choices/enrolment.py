@@ -13,7 +13,8 @@ from models.transcripts import Transcripts
 def expected_enrolment(model: CourseModel, rows: Transcripts, term: int) -> Array:
     """Each active student's chances, times the chance that they return, plus as many newcomers as a year before.
 
-    Only rows before `term` are read.
+    That follows the students; the same term a year before follows the timetable. The two are averaged. Only rows
+    before `term` are read.
     """
     rows = rows.where(rows.term < term)
     enrolled = np.bincount(rows.student[rows.term == term - YEAR], minlength=rows.count) > 0
@@ -27,7 +28,8 @@ def expected_enrolment(model: CourseModel, rows: Transcripts, term: int) -> Arra
         for students, history in rows.take(active).chunks(512):
             chances = model(history, np.full(history.count, term)) * ~model.marks(history, done=True)
             total += returning[kind[students]] @ chances
-    return np.asarray(total, np.float32)
+    last_year = np.bincount(rows.course[rows.term == term - YEAR], minlength=len(total))
+    return np.asarray((total + last_year) / 2, np.float32)
 
 
 def enrolment_errors(model: CourseModel, rows: Transcripts, term: int) -> dict[str, float]:

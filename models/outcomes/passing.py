@@ -35,10 +35,10 @@ class PassModel(nn.Module):
         self.levels = Levels(vocabulary, "passed")
         self.process = None if from_grades else StudentProcess(config.process, vocabulary, calendar)
         self.ranker = Ranker(config.ranker, len(vocabulary))
-        leader = {"grades": 1.2, "base": 0.3} if from_grades else {"process": 1.0, "base": 0.0}
+        leader = {"grades": 1.2, "base": 0.3} if from_grades else {"process": 0.85, "ability": 0.5}
         self.blends = nn.ModuleDict(
             {
-                "blend": Blend(leader | {"bpr": 0.15}),
+                "blend": Blend(leader | {"bpr": 0.15 if from_grades else 0.25}),
                 "base": Blend({"base": 1.2}),
                 # BPR only orders one student's courses; the student's own ability sets how high they all lie.
                 "bpr": Blend({"bpr": 0.7, "ability": 1.0}),
@@ -51,12 +51,12 @@ class PassModel(nn.Module):
         evidence, level = levels.evidence(history), levels(asked)
         ability = evidence.ability[asked.student]
         members = {
-            "base": 4 * levels.to_outcome(level + ability) - 2,
+            "base": _as_odds(levels.to_outcome(level + ability)),
             "bpr": self.ranker(evidence, asked, levels.forecast),
             "ability": ability,
         }
         if self.process:
-            return members | {"process": 4 * levels.to_outcome(level + self.process(evidence, asked).mean) - 2}
+            return members | {"process": _as_odds(levels.to_outcome(level + self.process(evidence, asked).mean))}
         assert grades is not None
         return members | {"grades": (grades["blend"] - self.mark) / grades["deviation"]}
 
@@ -74,6 +74,12 @@ class PassModel(nn.Module):
         if self.process:
             self.process.fit(self.levels, evidence, run)
         self.ranker.fit(evidence, level, run, self.ranker.validator(self.levels, validation) if validation else None)
+
+
+def _as_odds(chance: Array) -> Array:
+    """Log odds to the third order, which stays finite where a linear model's chance passes 0 or 1."""
+    centred = 2 * chance - 1
+    return np.asarray(2 * centred + 2 / 3 * centred**3)
 
 
 def backtest_pass(
@@ -94,7 +100,8 @@ def backtest_pass(
     scores: dict[str, dict[str, float | None]] = {
         name: {
             "brier": float(np.mean((probability - passed) ** 2)),
-            "student_auc": student_auc(student, passed, probability),
+            # Within one question: across them, a hidden pass lowers its own forecast by being hidden.
+            "student_auc": student_auc(exam.test.asked.student, passed, probability),
             "hinge_loss": losses.smooth_hinge(torch.tensor(blends[name](members) * (2 * passed - 1))).mean().item(),
             "calibration_error": calibration(probability, passed)[0],
         }
