@@ -13,5 +13,5 @@ class Settings(BaseSettings):
     artifact_dir: Path = Path("artifacts")
     source_url: SecretStr | None = None
     max_file_mb: PositiveInt = 2048
-    # Requests are small, so more workers serve them better than more threads.
-    worker_threads: PositiveInt = 1
+    # Batches are small, so a second thread gains little. Beside a busy server it makes training several times slower.
+    threads: PositiveInt = 1

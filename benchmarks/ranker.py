@@ -67,4 +67,6 @@ def compare(peers):
 
 
 if __name__ == "__main__":
+    # As `train` does by default. The peer uses every core.
+    torch.set_num_threads(1)
     compare(sys.argv[1])

@@ -47,6 +47,8 @@ def compare(data):
     best = min(epochs, key=lambda epoch: epoch[0])
     report("paper's recipe, 200 epochs", f"{seconds:.1f} s, error {epochs[-1][1]:.3f}")
     report("paper's recipe, up to its best epoch", f"{best[2]:.1f} s, error {best[1]:.3f}")
+    # As `train` does by default. The recipe used every core.
+    torch.set_num_threads(1)
     known = labels.copy()
     known[test] = False
     for steps in (100, 200, 400, config.max_steps):

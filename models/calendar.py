@@ -25,7 +25,8 @@ class Calendar(BaseModel):
             return cls(last=NO_TERM, seasons=[], main_seasons=[])
         # A few early registrations for a coming term do not move the present.
         typical = np.array([rows[(terms > term - 2 * YEAR) & (terms <= term)].max() for term in terms])
-        main = terms[rows >= MAIN_SHARE * typical]
+        # Nor does a mistyped year, which has no neighbours.
+        main = terms[rows >= MAIN_SHARE * np.maximum(typical, rows.max() / 10)]
         return cls(
             last=int(main[-1]),
             seasons=np.unique(terms % YEAR).tolist(),

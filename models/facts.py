@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import Array
+from models.outcomes.levels import labelled
 from models.records import SMALLEST_GROUP
 from models.transcripts import FIRST, Transcripts
 
@@ -33,9 +34,10 @@ class CourseFacts(nn.Module):
         courses, first = len(self.students), rows.where(rows.attempt == FIRST)
         self.students = torch.tensor(np.bincount(first.course, minlength=courses))
         np.maximum.at(self.last_term.numpy(), rows.course, rows.term)
-        graded = first.where(np.isfinite(first.grade))
+        graded = labelled(rows, "grade")
         total, count = np.bincount(graded.course, graded.grade, courses), np.bincount(graded.course, None, courses)
-        self.mean_grade = torch.tensor(total / np.maximum(count, 1) * (count >= SMALLEST_GROUP), dtype=torch.float32)
+        shown = graded.students_by_course(courses) >= SMALLEST_GROUP
+        self.mean_grade = torch.tensor(total / np.maximum(count, 1) * shown, dtype=torch.float32)
         for programme, members in zip(self.programmes.numpy(), majors.T, strict=True):
             takers = np.bincount(first.take(np.flatnonzero(members)).course, minlength=courses)
             programme[:] = takers >= max(SMALLEST_GROUP, PROGRAMME_SHARE * members.sum())

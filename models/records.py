@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 # A term is the integer year * YEAR + season, so terms sort by time and subtract to years.
 YEAR = 1000
 NO_TERM = 0
-# Figures about fewer students than this could single one out, and are never shown.
+# Statistics of a course or group with fewer students than this could single one out, and are never shown.
 SMALLEST_GROUP = 10
 
 
@@ -57,7 +57,8 @@ class Scale(BaseModel):
 
     def __str__(self) -> str:
         if self.letters:
-            return "letters A+ to F"
+            usual = (self.best, self.pass_mark) == (4, 0.7)
+            return "letters A+ to F" + ("" if usual else f", up to {self.best:g} with pass mark {self.pass_mark:g}")
         return f"{self.worst:g}..{self.best:g} with pass mark {self.pass_mark:g}"
 
 

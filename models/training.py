@@ -28,9 +28,6 @@ from models.quality import Backtest, Task
 from models.records import NO_TERM
 from models.splits import TEST
 
-# Batches are small, and in a container torch counts the host's cores.
-MOST_THREADS = 4
-
 
 @dataclass
 class Evaluation:
@@ -70,7 +67,6 @@ class Evaluation:
 
 def evaluate(data: Dataset, config: TrainingConfig, progress: Progress = Run.progress) -> Evaluation:
     """Fit on training rows, stop and blend on validation rows, and measure on test rows."""
-    torch.set_num_threads(min(torch.get_num_threads(), MOST_THREADS))
     found = Evaluation(data, config, Run(config.seed, progress), np.zeros((data.rows.count, 0), bool))
     with found.attempt("majors") as run:
         data.vocabulary.majors, found.major_labels = label_majors(data, config.majors)

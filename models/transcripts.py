@@ -75,6 +75,10 @@ class Transcripts:
     def terms_enrolled(self) -> Array:
         return np.bincount(self.student[self.opens_term], minlength=self.count)
 
+    def students_by_course(self, courses: int) -> Array:
+        pairs = np.sort(self.student * courses + self.course)
+        return np.bincount(pairs[changes(pairs)] % courses, minlength=courses)
+
     def where(self, keep: Array) -> "Transcripts":
         """The same students with some of their rows."""
         rows = np.flatnonzero(keep)

@@ -53,14 +53,16 @@ class Vocabulary(BaseModel):
 
 
 def current_ids(catalogue: Mapping[str, Course]) -> dict[str, str]:
-    """For each id that has an equivalent, the id at the end of its chain (the least, in a circle)."""
+    """For each id with an equivalent, the end of its chain. In a circle, that is the least id still in use."""
     following = {course.course_id: course.equivalent_to for course in catalogue.values() if course.equivalent_to}
     current = {}
     for start in following:
         chain = [start]
         while chain[-1] in following and following[chain[-1]] not in chain:
             chain.append(following[chain[-1]])
-        end = min(chain[chain.index(following[chain[-1]]) :]) if chain[-1] in following else chain[-1]
+        end = chain[-1]
+        if end in following:
+            end = min(chain[chain.index(following[end]) :], key=lambda key: (catalogue[key].retired, key))
         if end != start:
             current[start] = end
     return current

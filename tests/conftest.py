@@ -5,12 +5,14 @@ from collections import defaultdict
 
 import psycopg
 import pytest
+import torch
 from hypothesis import settings
 
 from tests.support import QUICK, Site, read_rows
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+torch.set_num_threads(1)
 
 
 def lacking(what):

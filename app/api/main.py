@@ -30,7 +30,7 @@ Errors are RFC 9457 problem documents.
 @asynccontextmanager
 async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
     settings = Settings()
-    torch.set_num_threads(settings.worker_threads)
+    torch.set_num_threads(settings.threads)
     # A request gives up the interpreter at each tensor operation; a reload's thread must hand it back promptly.
     sys.setswitchinterval(0.0002)
     service = Service(settings)

@@ -31,5 +31,6 @@ class Pool(Generic[Question, Answer]):
             # One turn reads any waiting request, and the next routes it here.
             await asyncio.sleep(0)
             await asyncio.sleep(0)
-        self._open.pop(question, None)
+        if question in self._open and self._open[question][0] is members:
+            del self._open[question]
         return await self._answer(question, members)

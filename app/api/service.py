@@ -110,6 +110,8 @@ class Service:
         with reading(self.engine) as connection:
             revision, rules, catalogue = read_revision(connection), read_rules(connection), read_catalogue(connection)
         forecaster, refusal = self.loaded.forecaster if self.loaded else None, None
+        if forecaster and forecaster.manifest.scale != rules.grading.scale:
+            forecaster = None
         for version in reversed(promoted):
             if forecaster and forecaster.manifest.version == version:
                 break

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need as they run, so that `--help` and `keys` start at once."""
 
 import io
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -31,6 +32,7 @@ def options(show_version: Annotated[bool, typer.Option("--version", help="Print 
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not undo an import.
         sys.stdout.reconfigure(errors="replace")

@@ -38,6 +38,18 @@ def read_settings(path: Path | None) -> dict[str, Any]:
         raise CoursecastError(f"{path} is not TOML in UTF-8: {error}.") from error
 
 
+def spare(path: Path, mark: bytes) -> None:
+    """Refuse to replace a file, unless the `mark` near either end shows that the same command wrote it."""
+    if path.is_file() and (size := path.stat().st_size):
+        with path.open("rb") as file:
+            start = file.read(65536)
+            file.seek(max(0, size - 65536))
+            if mark not in start + file.read():
+                raise CoursecastError(
+                    f"{path} holds something else, and would be replaced. Name another file to write."
+                )
+
+
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.console import database, progress_bars, read_settings, say
+from app.cli.console import database, progress_bars, read_settings, say, spare
 from models.errors import CoursecastError
 
 
@@ -44,7 +44,7 @@ def import_records(
     from app.cli.import_summary import offer_renumberings, print_summary
     from app.db.connection import writing
     from app.importing import fields
-    from app.importing.importer import run_import
+    from app.importing.importer import Summary, run_import
     from app.importing.options import Options
     from app.importing.sources import open_file, open_query
     from app.settings import Settings
@@ -65,25 +65,31 @@ def import_records(
         own = options.model_copy(update={"sheet": None}) if beside else options
         return fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside) if path else None
 
-    with progress_bars() as show:
-        show("Reading", 0, 1)
-        form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
-        if query and environment.source_url:
-            main = fields.read_fields(open_query(environment.source_url.get_secret_value(), query), options, form)
-        given = [
-            main if query else read(file, form, False),
-            read(majors, fields.MAJORS, bool(file or query or catalogue)),
-            read(catalogue, fields.CATALOGUE, bool(file or query or majors)),
-        ]
-        show("Reading", 1, 1)
-    with writing(database()) as connection:
+    def attempt(confirmed: bool) -> Summary:
         with progress_bars() as show:
-            summary = run_import(connection, given[0], given[1], given[2], snapshot, partial(show, "Writing"))
-        print_summary([found for found in given if found], summary, pending=dry_run or summary.removes_much)
-        if dry_run:
-            connection.rollback()
-        elif summary.removes_much and not (yes or (sys.stdin.isatty() and typer.confirm("Remove them?", err=True))):
+            show("Reading", 0, 1)
+            form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
+            main = read(file, form, False)
+            if query and environment.source_url:
+                main = fields.read_fields(open_query(environment.source_url.get_secret_value(), query), options, form)
+            of_majors = read(majors, fields.MAJORS, bool(main or catalogue))
+            of_courses = read(catalogue, fields.CATALOGUE, bool(main or majors))
+            show("Reading", 1, 1)
+        with writing(database()) as connection:
+            with progress_bars() as show:
+                summary = run_import(connection, main, of_majors, of_courses, snapshot, partial(show, "Writing"))
+            pending = dry_run or (summary.removes_much and not confirmed)
+            print_summary([found for found in (main, of_majors, of_courses) if found], summary, pending)
+            if pending:
+                connection.rollback()
+        return summary
+
+    summary = attempt(yes)
+    if summary.removes_much and not (yes or dry_run):
+        # Asked outside the transaction, so that other writers do not wait for the answer.
+        if not (sys.stdin.isatty() and typer.confirm("Remove them?", err=True)):
             raise CoursecastError("That snapshot would remove many rows, so nothing was changed. Confirm with --yes.")
+        summary = attempt(True)
     offer_renumberings(summary, dry_run)
     print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
 
@@ -98,6 +104,9 @@ def simulate(
     """Write the transcripts of a made-up university."""
     from app.simulation import build_university, write_catalogue, write_transcripts
 
+    spare(file, b"\nS000001,")
+    if catalogue:
+        spare(catalogue, b"Foundations of Mathematics 1")
     university = build_university(courses, seed)
     write_transcripts(file, university, students, seed)
     if catalogue:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from app import limits
-from app.cli.console import database, print_table, progress_bars, read_settings, store
+from app.cli.console import database, print_table, progress_bars, read_settings, spare, store
 from models.errors import CoursecastError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def train(config: Config = None) -> None:
         from app.db.records import load_dataset
         from models import artifacts, training
 
+        _limit_threads()
         with progress_bars() as show:
             forecaster = training.refit(training.evaluate(load_dataset(database()), settings, show))
         version = artifacts.save(forecaster, versions)
@@ -58,6 +59,8 @@ def evaluate(
     groupings = read_groups(groups, data.student_ids, Settings().max_file_mb) if groups else {}
     if not output.parent.is_dir():
         raise CoursecastError(f"There is no folder {output.parent}.")
+    spare(output, b"Coursecast evaluation")
+    _limit_threads()
     with progress_bars() as show:
         found = training.evaluate(data, settings, show)
     output.write_text(render(found, groupings), "utf-8")
@@ -72,11 +75,20 @@ def predict(
     """Write every student's likely majors and courses, with grade ranges and pass chances."""
     if file.suffix.lower() not in (".csv", ".parquet"):
         raise CoursecastError(f"{file} must end in .csv or .parquet.")
+    spare(file, b"pass_probability")
     from app.scoring.everyone import score_everyone
 
     with progress_bars() as show:
         students = score_everyone(database(), store(), file, limit, show)
     print(f"Wrote predictions for {students:,} students to {file}.")
+
+
+def _limit_threads() -> None:
+    import torch
+
+    from app.settings import Settings
+
+    torch.set_num_threads(Settings().threads)
 
 
 def _print_quality(manifest: Manifest) -> None:

@@ -25,7 +25,6 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, O
     with tempfile.TemporaryDirectory(prefix="coursecast-metrics-") as folder:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
         uvicorn.run(
             "app.api.main:create_app",
             factory=True,

@@ -21,6 +21,8 @@ class Changes:
     changed: int = 0
     unchanged: int = 0
     removed: int = 0
+    # Results that were changed in what looks like a log: no terms, and no points or else repeated attempts.
+    overwritten: int = 0
 
 
 def has_attempts(connection: Connection) -> bool:
@@ -44,11 +46,16 @@ def merge_attempts(
     connection.exec_driver_sql("ANALYZE incoming")
     same_key = and_(*(column == incoming.c[column.name] for column in attempts.primary_key))
     differs = or_(*(attempts.c[name].is_distinct_from(incoming.c[name]) for name in compared))
+    overwritten = 0
+    if not rows.term_order.any():
+        judged = attempts.c.status.in_(["passed", "failed"]) & (attempts.c.status != incoming.c.status)
+        logged = attempts.c.points.is_(None) | exists().where(attempts.alias().c.attempt > 1)
+        overwritten = connection.execute(select(func.count()).where(same_key, judged, logged)).scalar_one()
     counting = connection.execution_options(preserve_rowcount=True)
     changed = counting.execute(attempts.update().where(same_key, differs).values({n: incoming.c[n] for n in compared}))
     missing = select(incoming).where(~exists().where(same_key))
     added = counting.execute(insert(attempts).from_select(list(attempts.c), missing))
-    changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount)
+    changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount, 0, overwritten)
     if snapshot:
         changes.removed = counting.execute(delete(attempts).where(~exists().where(same_key))).rowcount
         for table in (majors, students):

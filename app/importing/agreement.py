@@ -22,11 +22,11 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
     bound = has_attempts(connection)
     stored = read_rules(connection) if bound else Rules()
     codes = {squeeze(code): meaning for code, meaning in (stored.grading.codes | options.grades).items()}
-    scale = _scale(options, stored.grading.scale)
-    if scale != stored.grading.scale and connection.scalar(select(exists().where(attempts.c.points.is_not(None)))):
+    scale, graded = _scale(options, stored.grading.scale), exists().where(attempts.c.points.is_not(None))
+    if scale != stored.grading.scale and not snapshot and connection.scalar(select(graded)):
         raise CoursecastError(
             f"The stored grades are on the scale {stored.grading.scale}, and this import says {scale}. "
-            "One database holds one scale."
+            "One database holds one scale. To correct it, import all rows again with --snapshot."
         )
     if off := [code for code, meaning in codes.items() if isinstance(meaning, float) and not scale.holds(meaning)]:
         raise CoursecastError(f"The points given for the grade {off[0].upper()!r} are outside the scale {scale}.")

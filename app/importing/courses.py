@@ -16,6 +16,7 @@ from app.institution.terms import TermRules
 from app.institution.text import MISSING, fold, squeeze
 from models.errors import CoursecastError
 from models.records import Course
+from models.vocabulary import current_ids
 
 _YES, _NO = {"yes", "y", "true", "1", "x", "retired"}, {"no", "n", "false", "0", ""}
 
@@ -37,9 +38,15 @@ def one_spelling(stored: Iterable[str], counts: Mapping[str, int], policy: Simil
     return {new: ids[0] for ids in similar for new in ids if new not in known} if policy == "merge" else {}
 
 
-def tell_institutions_apart(rows: pd.DataFrame) -> int:
+def tell_institutions_apart(rows: pd.DataFrame, stored: Iterable[str], snapshot: bool) -> int:
     """Where several institutions use one course id, add each one's name to it. Returns how many ids that is."""
-    shared = rows.groupby("course_id").institution.nunique().loc[lambda counts: counts > 1].index
+    known, counts = set(stored), rows.groupby("course_id").institution.nunique()
+    suffixed = {course_id.rpartition(" (")[0] for course_id in known}
+    shared = [course_id for course_id, count in counts.items() if count > 1 or course_id in suffixed]
+    if not snapshot and (plain := sorted(known.intersection(shared) - suffixed)):
+        raise CoursecastError(
+            f"Several institutions use {plain[0]!r}, which is stored as one's. Import all rows with --snapshot."
+        )
     suffix = pd.Series(
         pd.Categorical(rows.institution.astype(object).where(rows.course_id.isin(shared), "")), rows.index
     )
@@ -97,7 +104,19 @@ def read_catalogue_file(
         course = replace(catalogue.get(course_id) or Course(course_id), **values)
         if found.setdefault(course_id, course) != course:
             raise source.error(line, f"{course_id!r} is listed twice with different details. Keep one row.")
+    if "retired" in rows and "equivalent_to" in rows:
+        _check_direction(source.name, found, {**catalogue, **found})
     return found
+
+
+def _check_direction(name: str, listed: Mapping[str, Course], catalogue: Mapping[str, Course]) -> None:
+    """Equivalent courses go by the code that they point to, so it must be the one in use."""
+    for course_id, current in current_ids(catalogue).items():
+        if course_id in listed and not listed[course_id].retired and catalogue[current].retired:
+            raise CoursecastError(
+                f"{name}: {course_id!r} is in use, but points to the retired {current!r}. "
+                "Give `equivalent_to` on the old code's row."
+            )
 
 
 def _yes_or_no(text: str) -> bool:
@@ -109,7 +128,8 @@ def _yes_or_no(text: str) -> bool:
 def _seasons(text: str, terms: TermRules) -> tuple[int, ...]:
     if fold(text) in MISSING | {"all", "any"}:
         return ()
-    return tuple(sorted({terms.season(name) for name in re.split(r"[;,/|&]|\band\b", fold(text)) if name.strip()}))
+    names = [name for name in re.split(r"[;,/|&]|\band\b", fold(text)) if name.strip()]
+    return tuple(sorted({season for name in names for season in terms.seasons_named(name)}))
 
 
 def _prerequisites(text: str, prefix: str) -> tuple[tuple[str, ...], ...]:

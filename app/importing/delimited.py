@@ -113,7 +113,8 @@ def _evened(source: Source, row: list[str], line: int) -> list[str]:
     width, filled = len(source.headers), [cell.strip() for cell in row if cell.strip()]
     if not filled or (len(row) > width and not "".join(row[width:]).strip()):
         return (row + [""] * width)[:width]
-    if is_caption(filled[0], alone=len(filled) == 1):
+    whole_row = any(filled[0].count(separator) == width - 1 for separator in SEPARATORS)
+    if is_caption(filled[0], alone=len(filled) == 1 and not whole_row):
         source.captions.append(line)
         return [""] * width
     raise source.error(

@@ -32,7 +32,8 @@ def number_attempts(name: str, rows: pd.DataFrame, policy: Duplicates | None) ->
 
 def _is_log(rows: pd.DataFrame) -> bool:
     """With no terms to tell them apart, or with only passes and fails, repeated rows are successive attempts."""
-    return not rows.term_order.any() or not rows.points[rows.status != "failed"].notna().any()
+    judged = rows.status.isin(["passed", "failed"]).mean() > 0.5
+    return not rows.term_order.any() or (judged and not rows.points[rows.status != "failed"].notna().any())
 
 
 def _conflict(name: str, rows: pd.DataFrame, conflicts: Array) -> CoursecastError:

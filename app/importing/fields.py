@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from app import limits
+from app.importing.gradebook import course_columns, melt
 from app.importing.headers import Columns, detect_preset, header_key, map_columns, require
 from app.importing.options import Field, Options
-from app.importing.table import Source, is_caption, join, look_up, recode
+from app.importing.table import Source, is_caption, join, look_up, recode, tidy
 from app.institution.text import fold
 from models.errors import CoursecastError
 
@@ -31,13 +32,6 @@ _LENGTHS = {
     "term": limits.CODE_LENGTH,
     "prerequisites": 10 * limits.TITLE_LENGTH,
 }
-# In a gradebook every other column is a course, so those about the person must be known and left unread.
-_PERSONAL = re.compile(
-    r"$|(student|first|last|middle|given|family|full|sur|fore|user)?name$|.*(email|birth|address|phone|gpa)|dob$|ssn$"
-    r"|(age|sex|gender|race|ethnicity|nationality|country|zip|postcode|cohort|section|status|credits|notes?|comments?)$"
-    r"|(total|average|avg|mean|rank|index|row|unnamed[0-9]*)$"
-)
-_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
 _MANGLED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
 
 
@@ -59,17 +53,17 @@ def read_fields(source: Source, options: Options, wanted: list[Field], lenient: 
     named = {f: h for f, h in options.columns.items() if not lenient or (isinstance(h, str) and header_key(h) in keys)}
     columns = map_columns(headers, wanted, named, preset)
     _check_columns(columns, wanted, headers, named)
-    courses = _course_columns(headers, columns, options) if wanted is GRADEBOOK else []
+    courses = course_columns(headers, columns, options) if wanted is GRADEBOOK else []
     read = sorted({column for chosen in columns.values() for column in chosen}.union(courses))
     cells = source.read(read)
-    cells = _without_furniture(source, pd.DataFrame({column: recode(cells[column], _tidy) for column in read}), courses)
+    cells = _without_furniture(source, pd.DataFrame({column: recode(cells[column], tidy) for column in read}), courses)
     if cells.empty:
         raise CoursecastError(f"{source.name} has a header but no rows.")
     rows = pd.DataFrame({field: join([cells[c] for c in chosen], " / ") for field, chosen in columns.items()})
     for name in rows.columns.intersection(["student_id", "course_id", "number", "term", "year", "major"]):
         rows[name] = _without_points(rows[name])
     if courses:
-        rows = _melt(source, rows, cells, courses)
+        rows = melt(source, rows, cells, courses)
     _combine_course(source, rows, columns, named)
     _combine_term(source, rows, columns)
     for name, prefix in (("student_id", options.student_prefix), ("course_id", options.course_prefix)):
@@ -78,12 +72,17 @@ def read_fields(source: Source, options: Options, wanted: list[Field], lenient: 
             rows[name] = recode(rows[name], prefix.__add__) if prefix else rows[name]
     for name in rows.columns:
         source.refuse(rows[name], lambda value, name=name: _text_problem(name, value))  # type: ignore[misc]
-    in_use = {column for chosen in columns.values() for column in chosen}.union(courses)
+    columns |= {"course_id": courses} if courses else {}
+    in_use = {column for chosen in columns.values() for column in chosen}
     ignored = [header for column, header in enumerate(headers) if column not in in_use and header.strip()]
     return Fields(source, options, rows, {f: [headers[c] for c in chosen] for f, chosen in columns.items()}, ignored)
 
 
 def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], named: dict[Field, Any]) -> None:
+    keys = {field: header_key(headers[chosen[0]]) for field, chosen in columns.items() if field not in named}
+    if keys.get("number") == "number" and keys.get("course_id") in ("courseid", "coursecode", "modulecode", "unitcode"):
+        # A bare "#" or "Number" may only count the rows.
+        del columns["number"]
     if "subject" in columns and "number" in columns and "course_id" not in named:
         # Beside a subject and a number, a course id is the system's own key, which advisers do not know.
         columns.pop("course_id", None)
@@ -97,21 +96,6 @@ def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], na
         require(columns, "course_id", headers, ", or pass --gradebook if each course has its own column")
     if wanted is TRANSCRIPT or wanted is MAJORS:
         require(columns, "grade" if wanted is TRANSCRIPT else "major", headers)
-
-
-def _course_columns(headers: list[str], columns: Columns, options: Options) -> list[int]:
-    others = {column for chosen in columns.values() for column in chosen}
-    ignored = set(map(header_key, options.ignore))
-    keys = {column: header_key(header) for column, header in enumerate(headers) if column not in others}
-    if courses := [column for column, key in keys.items() if key not in ignored and not _PERSONAL.match(key)]:
-        return courses
-    raise CoursecastError("The gradebook has no column for a course.")
-
-
-def _tidy(value: str) -> str:
-    value = value.translate(_INVISIBLE).strip()
-    # ="007" is how exports keep a spreadsheet from dropping zeros.
-    return value[2:-1] if value.startswith('="') and value.endswith('"') else value
 
 
 def _without_points(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -135,18 +119,6 @@ def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) 
     source.captions += cells.index[(caption | repeats | rules) & (filled > 0)].tolist()
     dropped = caption | repeats | rules
     return cells[~dropped] if dropped.any() else cells
-
-
-def _melt(source: Source, rows: pd.DataFrame, cells: pd.DataFrame, courses: list[int]) -> pd.DataFrame:
-    """A row for each filled cell of a gradebook."""
-    filled = [np.flatnonzero(cells[column] != "") for column in courses]
-    long = rows.iloc[np.concatenate(filled)].copy()
-    names = pd.Categorical([_tidy(source.headers[column]) for column in courses])
-    long["course_id"] = names.repeat([len(own) for own in filled])
-    long["grade"] = pd.Categorical(np.concatenate([cells[c].iloc[own] for c, own in zip(courses, filled, strict=True)]))
-    if long.empty:
-        raise CoursecastError(f"{source.name} has no grades.")
-    return long.sort_index(kind="stable")
 
 
 def _combine_course(source: Source, rows: pd.DataFrame, columns: Columns, named: dict[Field, Any]) -> None:

@@ -10,7 +10,7 @@ from models.errors import CoursecastError
 # For each field, its usual headers. Those after a | count only where none before it is present.
 _NAMES: dict[Field, str] = {
     "student_id": "studentid | studentguid anonstudentid studentnumber studentno mcid spridenid emplid stcpersonid "
-    "bannerid | pidm shrtcknpidm sfrstcrpidm spridenpidm student sid userid learnerid personid | id",
+    "bannerid | pidm shrtcknpidm sfrstcrpidm spridenpidm sid userid learnerid personid | student id",
     "course_id": "courseid | coursecode stccoursename modulecode unitcode questionid exerciseid itemid problemid qid "
     "| course module crseid",
     "subject": "subject subjectcode subj subjcode courseprefix coursesubject prefix shrtcknsubjcode ssbsectsubjcode "
@@ -29,7 +29,7 @@ _NAMES: dict[Field, str] = {
     "stpracadprogram programofstudy",
     "second_major": "secondmajor major2 secondarymajor sgbstdnmajrcode2",
     "department": "department dept departmentcode deptcode acadorg shrtckndeptcode",
-    "title": "title coursetitle shrtckncrsetitle scbcrsetitle stctitle coursetitlelong | coursename descr",
+    "title": "coursetitle shrtckncrsetitle scbcrsetitle stctitle coursetitlelong | title coursename | descr",
     "institution": "",
     "prerequisites": "prerequisites prerequisite prereqs prereq requires",
     "terms_offered": "termsoffered offered seasons semestersoffered",

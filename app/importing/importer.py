@@ -18,6 +18,7 @@ from app.importing.renumbering import Renumbering, find_renumberings
 from app.importing.table import recode
 from app.institution.grading import Meaning
 from app.institution.rules import Rules
+from models.errors import CoursecastError
 from models.records import Course
 
 # Called with the rows written so far and the rows to write.
@@ -52,7 +53,7 @@ def run_import(
 ) -> Summary:
     """The caller commits, or rolls back for a dry run."""
     given = [fields for fields in (transcripts, majors, catalogue) if fields]
-    summary = Summary(agreed_rules(connection, given[0].options, snapshot))
+    summary = Summary(agreed_rules(connection, given[0].options, snapshot and transcripts is not None))
     rules, stored = summary.rules, read_catalogue(connection)
     courses = dict(stored)
     for fields in given:
@@ -84,7 +85,7 @@ def _import_transcripts(
     if erased := erased_among(connection, rows.student_id.cat.categories.tolist()):
         fields.rows = rows = rows[~rows.student_id.isin(erased)]
         summary.notes.append(f"{len(erased):,} erased students were left out.")
-    if "institution" in rows and (shared := tell_institutions_apart(rows)):
+    if "institution" in rows and (shared := tell_institutions_apart(rows, stored, snapshot)):
         summary.notes.append(f"{shared:,} course ids are used by several institutions, whose names were added to them.")
     counts = {str(course_id): count for course_id, count in rows.course_id.value_counts().items() if count}
     spelled = one_spelling(stored, counts, rules.similar_courses)
@@ -102,6 +103,11 @@ def _import_transcripts(
     # A file with no credits column says nothing about credits, so the stored ones stay.
     compared = ["term", "grade", "points", "status", *(["credits"] if "credits" in fields.rows else [])]
     summary.changes = bulk.merge_attempts(connection, rows, compared, snapshot, advance)
+    if summary.changes.overwritten and not snapshot:
+        raise CoursecastError(
+            f"{fields.source.name} differs from {summary.changes.overwritten:,} stored results. With no terms, these "
+            "could be new attempts or corrections. Import each student's whole log, or all rows with --snapshot."
+        )
     summary.students, summary.courses = rows.student_id.nunique(), rows.course_id.nunique()
     summary.terms = rows.drop_duplicates("term_order").sort_values("term_order").term.dropna().tolist()
     summary.grades = found.grades

@@ -31,7 +31,9 @@ class Options(BaseModel):
     duplicates: Duplicates | None = None
     similar_courses: SimilarCourses | None = None
     gradebook: bool = False
+    # A gradebook's columns that are not courses, and those that are despite their names.
     ignore: list[str] = []
+    courses: list[str] = []
     sheet: str | None = None
     student_prefix: str = ""
     course_prefix: str = ""

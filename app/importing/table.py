@@ -16,6 +16,13 @@ _CAPTION = re.compile(
     r"|((sub|grand )?totals?|average|mean|page|printed|generated|exported|report|end of|source|notes?)($|[\s:])",
     re.IGNORECASE,
 )
+_INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
+
+
+def tidy(value: str) -> str:
+    value = value.translate(_INVISIBLE).strip()
+    # ="007" is how exports keep a spreadsheet from dropping zeros.
+    return value[2:-1] if value.startswith('="') and value.endswith('"') else value
 
 
 def is_caption(text: str, alone: bool) -> bool:

@@ -15,6 +15,8 @@ from models.records import YEAR
 
 # A named season's place in the year is ten times the month in which it starts, plus its session.
 SEASONS = {"Winter": 1, "Spring": 2, "Summer": 6, "Fall": 9}
+# The months in which a term of each named season may begin.
+_STARTS = {1: [11, 12, 1], 2: [1, 2, 3, 4], 6: [5, 6, 7], 9: [8, 9, 10]}
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _SPELLINGS = {
     **dict.fromkeys(["winter", "wi", "win", "wn", "wint"], 1),
@@ -113,15 +115,18 @@ class TermRules(BaseModel):
     def example(self) -> str:
         return self.label(2024 * YEAR + (90 if self.style in ("seasons", "dates") else 1))
 
-    def season(self, name: str) -> int:
-        """A season with no year, as a catalogue gives it: a name, or the number that it has in the terms."""
+    def seasons_named(self, name: str) -> list[int]:
+        """The places in a year that a catalogue's season covers. It is a name, or a number as in the terms."""
         text = _FILLER.sub(" ", fold(name))
         named = self._named_season(text) if self.style in ("seasons", "dates", None) else None
         if named is None and self.style in ("numbered", "short_codes") and re.fullmatch(r"[0-9]{1,3}", squeeze(text)):
-            return int(text)
+            return [int(text)]
         if named is None:
             raise ValueError(f"is not a season of terms such as {self.example!r}")
-        return named
+        if self.style == "dates" and _letters(text) not in map(_letters, map(fold, self.seasons)):
+            return [month * 10 for month in _STARTS.get(named // 10, [named // 10])]
+        # "Summer" covers each of its sessions.
+        return [named] if named % 10 else [named + session for session in range(5)]
 
     @cached_property
     def _months(self) -> dict[str, int]:

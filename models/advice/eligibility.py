@@ -46,10 +46,15 @@ class Eligibility:
         self.closes = self._links([(key, index) for index, key in enumerate(self.current_ids)])
         self.meets = self._links(met)
         named = {season for course in self.courses for season in course.seasons}
+        if named.isdisjoint(forecaster.manifest.calendar.seasons):
+            # The catalogue names seasons, and the records only number their terms.
+            named = set()
         # Row 0 is for any season that the catalogue does not name.
         self.season_row = np.zeros(YEAR, np.int64)
         self.season_row[list(named)] = np.arange(1, len(named) + 1)
-        self.runs = np.array([[not c.seasons or season in c.seasons for c in self.courses] for season in [-1, *named]])
+        self.runs = np.array(
+            [[not (named and c.seasons) or own in c.seasons for c in self.courses] for own in [-1, *named]]
+        )
 
     def standing(self, record: Record) -> Standing:
         standing: Standing = {}

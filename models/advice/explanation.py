@@ -12,6 +12,7 @@ from models.arrays import Array
 REASONS = 3
 # Each course tried costs one more prediction, so a long history is explained by its latest courses.
 MOST_COURSES = 100
+MOST_ROWS = 25_000
 # The value of each entry of a listing, for the students of a caseload.
 Measure = Callable[[Adviser, Caseload, Listing], Array]
 
@@ -29,7 +30,8 @@ def measure_of(part: str, model: str = "blend") -> Measure:
 
 def without_each(cases: Caseload) -> tuple[Array, Caseload]:
     """One student's latest courses, and their history once without each of them."""
-    courses = np.array(list(dict.fromkeys(cases.history.course[::-1].tolist()))[:MOST_COURSES], np.int64)
+    most = min(MOST_COURSES, max(REASONS, MOST_ROWS // (len(cases.history) + 1)))
+    courses = np.array(list(dict.fromkeys(cases.history.course[::-1].tolist()))[:most], np.int64)
     copies = cases.history.take(np.zeros(len(courses), np.int64))
     history = copies.where(copies.course != courses[copies.student])
     return courses, Caseload((), history, cases.terms.repeat(len(courses)))

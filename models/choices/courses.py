@@ -64,7 +64,8 @@ class CourseModel(nn.Module):
         rng, (students, terms) = run.seeded(), term_starts(rows, examples)
         taught, counts = enrolments(rows, len(self.bias))
         running = np.broadcast_to(counts.any(0), counts.shape) if self.onward else counts > 0
-        recency = 0.5 ** ((terms.max() - terms) / YEAR / self.config.half_life_years)
+        age = np.maximum(terms[terms <= self.calendar.last].max(initial=terms.min()) - terms, 0) / YEAR
+        recency = 0.5 ** (age / self.config.half_life_years)
         if not self.onward:
             self.offered = torch.tensor(offering_chances(taught, counts, self.calendar))
         cumulative, worth = np.cumsum(recency), max(int(recency.sum()), 2)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.arrays import Array, changes, runs, sum_by
+from models.arrays import Array, runs, sum_by
 from models.fitting import minimise
 from models.records import YEAR
 from models.transcripts import REPEAT, RETAKE, Transcripts
@@ -134,8 +134,7 @@ class Levels(nn.Module):
         self.terms = torch.tensor(terms)
         self.level, self.lasting = _floats(level[:, :-1]), _floats(level[:, -1])
         self.forecast_variance, self.lasting_variance = _floats(drift.variance[:, -2]), _floats(drift.variance[:, -1])
-        pairs = np.sort((rows.student << 32) + rows.course)
-        self.support = torch.tensor(np.bincount(pairs[changes(pairs)] & 0xFFFFFFFF, minlength=courses))
+        self.support = torch.tensor(rows.students_by_course(courses))
         self.constants = _floats(np.array([mean, spread, retake, noise / ability_variance]))
 
     def _prior(self, means: Array, precision: Array, sizes: Array) -> Array:

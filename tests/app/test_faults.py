@@ -132,6 +132,13 @@ def test_a_damaged_version_is_refused_and_the_old_one_serves(site, university, n
         assert api.get(OUTLOOK).json()["model_version"] == good
 
 
+def test_a_model_of_another_scale_is_not_served(site, university):
+    with site.adopt(university).serving() as server, server.client(site.key()) as api:
+        site.run("import", university.folder / "transcripts.csv", "--pass-mark=2", "--snapshot")
+        wait_for(lambda: api.get(OUTLOOK).status_code == 503)
+        assert "trained on the scale" in api.get(OUTLOOK).json()["detail"]
+
+
 def test_two_replicas_agree(new_postgres, university, tmp_path):
     site = Site(tmp_path, new_postgres()).adopt(university)
     key = site.key()

@@ -48,7 +48,7 @@ def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
     assert "BIO 200" not in listed(forecaster, [row("BIO 100"), row("BIO 101", "failed")], needs)
     assert "BIO 200" not in listed(forecaster, [row("BIO 101"), row("BIO 102")], needs)
     assert "BIO 200" in listed(forecaster, [row("BIO 100"), row("BIO 102", "in_progress")], needs)
-    assert "BIO 200" not in listed(forecaster, [], Course("BIO 200", seasons=(20,)))
+    assert "BIO 200" not in listed(forecaster, [], Course("BIO 200", seasons=(20,)), Course("BIO 201", seasons=(90,)))
     assert "BIO 200" in listed(forecaster, [], needs, horizon="later")
 
 
@@ -76,6 +76,14 @@ def test_estimates_are_on_a_scale_where_one_is_best(quick):
     assert grade["course_id"].startswith("ART")
     assert 1 <= grade["low"] < grade["estimate"] < grade["high"] < 3.1
     assert passing["pass_probability"] > 0.8
+
+
+def test_a_mistyped_year_does_not_move_the_present(quick):
+    records = planted_records()
+    records["0"].append(row("ART 100", term=2081090))
+    forecaster = training.refit(training.evaluate(dataset_of(records), quick))
+    assert forecaster.manifest.calendar.last == NOW
+    assert len(listed(forecaster, [])) == 32
 
 
 def test_weights_that_are_not_finite_are_never_stored(forecaster, tmp_path, monkeypatch):

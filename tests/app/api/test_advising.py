@@ -1,5 +1,6 @@
 import math
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -127,6 +128,19 @@ def test_a_batch_and_predict_give_each_students_own_outlook(api, university, tra
         for part, figure in [("courses", "probability"), ("grades", "estimate"), ("ranking", "pass_probability")]:
             for entry in alone[part]:
                 assert float(own[entry["course_id"]][figure]) == pytest.approx(entry[figure], abs=2e-4)
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(api, transcripts):
+    paths = [
+        f"/v1/students/{own}/ranking?limit={n % 2 + 1}" for n, own in enumerate(["nobody", *list(transcripts)[:99]])
+    ]
+    with ThreadPoolExecutor(40) as pool:
+        together = [reply.json() for reply in pool.map(api.get, paths)]
+    assert together[0]["status"] == 404
+    for path, reply in zip(paths[1:], together[1:], strict=True):
+        alone = api.get(path).json()
+        assert reply["student_id"] == alone["student_id"]
+        assert reply["courses"] == [pytest.approx(entry, abs=1e-5) for entry in alone["courses"]]
 
 
 def test_expected_enrolment_is_about_a_terms_worth(api, transcripts):

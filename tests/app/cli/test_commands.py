@@ -25,6 +25,13 @@ def test_a_command_run_too_early_names_the_one_before(site, command, remedy):
         site.run(command)
 
 
+@pytest.mark.parametrize("command", [["predict"], ["simulate"], ["evaluate", "--output"]])
+def test_an_export_is_never_written_over(site, command):
+    site.load("student,course,term,grade\n1,A 1,Fall 2020,A\n")
+    with pytest.raises(CommandError, match="would be replaced"):
+        site.run(*command, "export.csv")
+
+
 def test_too_little_data_is_refused_with_the_reasons(site):
     site.load("student,course,term,grade\n1,A 1,Fall 2020,A\n")
     with pytest.raises(CommandError, match="grades: Fewer than 20 students"):
@@ -89,8 +96,8 @@ def test_versions_are_promoted_rolled_back_and_pruned(site, university):
 
 def test_predictions_stay_text_in_a_spreadsheet(site, university):
     site.adopt(university).load("student,course,term,grade\n=1+1,MATH 101,Spring 2026,A\n")
-    site.run("predict", "all.csv")
-    site.run("predict", "all.parquet")
+    for name in ("all.csv", "all.parquet") * 2:
+        site.run("predict", name)
     rows, table = read_rows(site.folder / "all.csv"), pd.read_parquet(site.folder / "all.parquet")
     assert (rows[0]["student_id"], table.student_id[0]) == ("'=1+1", "=1+1")
     assert [float(row["probability"]) for row in rows] == table.probability.tolist()

@@ -1,5 +1,8 @@
 """Change over time, on both databases."""
 
+import os
+import pty
+
 import pytest
 
 from tests.support import CommandError, read_rows
@@ -116,3 +119,43 @@ def test_a_renumbering_is_offered_ready_to_accept(site):
     assert [(row["course_id"], row["equivalent_to"]) for row in offered] == [("OLD 1", "NEW 1")]
     assert "renumbered" not in site.run("import", "--catalogue", "renumberings.csv")
     assert site.query("SELECT title, equivalent_to FROM courses WHERE course_id = 'OLD 1'") == [("Logic", "NEW 1")]
+
+
+def test_part_of_a_log_cannot_overwrite_first_attempts(any_site):
+    any_site.load("student,course,grade\n1,Q1,NP\n")
+    with pytest.raises(CommandError, match="new attempts or corrections"):
+        any_site.load("student,course,grade\n1,Q1,P\n")
+    assert "1 added, 0 changed" in any_site.load("student,course,grade\n1,Q1,NP\n1,Q1,P\n")
+
+
+def test_a_snapshot_can_correct_the_scale(site):
+    site.load(HEADER + "1,A 1,Fall 2020,55\n", "--scale=0..100", "--pass-mark=50")
+    site.load(HEADER + "1,A 1,Fall 2020,55\n", "--pass-mark=60", "--snapshot")
+    assert site.rows("status") == [("failed",)]
+
+
+def test_a_large_removal_is_asked_about_at_a_terminal_with_no_lock_held(site):
+    site.load(FIRST)
+    keyboard, terminal = pty.openpty()
+    importer = site.start("import", site.write("few.csv", HEADER + "2,A 1,Fall 2020,B\n"), "--snapshot", stdin=terminal)
+    asked = ""
+    while "Remove them?" not in asked:
+        asked += importer.stderr.read(1) or pytest.fail(asked)
+    assert site.key()
+    assert len(site.rows()) == 4
+    os.write(keyboard, b"y\n")
+    assert (importer.wait(), len(site.rows())) == (0, 1)
+
+
+def test_one_institutions_file_matches_the_rows_of_a_shared_import(site):
+    header, options = "student,course,term,grade,school\n", ["--column", "institution=school"]
+    site.load(header + "1,A 1,Fall 2020,A,North\n2,A 1,Fall 2020,B,South\n", *options)
+    assert "0 added" in site.load(header + "1,A 1,Fall 2020,A,North\n", *options)
+
+
+def test_an_equivalence_must_point_to_the_code_in_use(site):
+    catalogue = site.write("catalogue.csv", "course_id,equivalent_to,retired\nOLD 1,,yes\nZED 1,OLD 1,no\n")
+    with pytest.raises(CommandError, match="on the old code's row"):
+        site.run("import", "--catalogue", catalogue)
+    site.write("catalogue.csv", "course_id,equivalent_to,retired\nOLD 1,ZED 1,yes\nZED 1,OLD 1,no\n")
+    assert "2 are new" in site.run("import", "--catalogue", catalogue)

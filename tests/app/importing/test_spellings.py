@@ -49,6 +49,7 @@ SPELLINGS = {
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "exponents": CLEAN.replace("1.5", "1.5E+00"),
     "hard spaces": CLEAN.replace("MATH 101", "MATH\xa0101", 1),
+    "row numbers": "#,subject," + HEADER + "".join(f"{n},X,{line}\n" for n, line in enumerate(BODY.splitlines())),
     "pipes": CLEAN.replace(",", "|"),
     "padded": CLEAN.replace(",", " , "),
     "quoted": FRAME.to_csv(index=False, quoting=1),
@@ -106,6 +107,15 @@ def test_a_gradebook_leaves_personal_columns_unread(site):
     assert site.rows("student_id, course_id, points") == [("1", "ALG", 7.5), ("2", "ALG", 4), ("2", "CALC", 9)]
 
 
+def test_a_gradebook_column_that_could_be_personal_is_asked_about(site):
+    content = "id,Age at entry,Gender Studies,Phonetics\n1,19,A,B\n"
+    with pytest.raises(CommandError, match=r"'Age at entry', 'Gender Studies'\."):
+        site.load(content, "--gradebook")
+    summary = site.load(content, "--gradebook", settings='ignore = ["age at entry"]\ncourses = ["Gender Studies"]')
+    assert site.rows("course_id") == [("Gender Studies",), ("Phonetics",)]
+    assert "Phonetics" in summary
+
+
 REFUSED = {
     "empty": ("", "empty"),
     "no rows": (HEADER, "no rows"),
@@ -113,6 +123,10 @@ REFUSED = {
     "numeric grades": (CLEAN.replace("A-", "87"), r"line 2: the grade '87'.*--scale"),
     "bad term": (CLEAN.replace("Spring 2017", "soon"), "line 3: the term 'soon'"),
     "no term": (CLEAN.replace("Spring 2017", ""), "line 3: the term is empty"),
+    "names or ids": ("ID,Student,Course,Grade\n1,Someone,A 1,A\n", "Several columns could be student_id"),
+    "honorific": ("Student,Title,Course Code,Course Name,Grade\n1,Ms,A 1,Art,A\n", "Several columns could be title"),
+    "other separator": (CLEAN + "9;MATH 101;Fall 2016;A;3\n", "line 6: 1 cells"),
+    "withdrawn or not": (HEADER + "1,A 1,Fall 2016,W,3\n1,A 1,Fall 2016,,3\n", "conflicting duplicates"),
     "no student": (CLEAN.replace("2019/0042", ""), "line 4: the student_id is empty"),
     "bad credits": (CLEAN.replace("1.5", "nine"), "line 3: .*'nine'"),
     "rounded id": (CLEAN.replace("2019/0042", "2.019E+11"), "rounded by a spreadsheet"),

@@ -84,3 +84,17 @@ def test_order(labels, settings):
 def test_ambiguous_terms_name_the_cause(labels, cause):
     with pytest.raises(ValueError, match=cause):
         in_order(labels)
+
+
+@pytest.mark.parametrize(
+    ("season", "terms"),
+    [
+        ("Fall", ["2024-08-26", "2025-01-13"]),
+        ("Spring", ["2025-01-13", "2024-08-26"]),
+        ("Summer", ["Summer II 2024", "Fall 2024"]),
+        ("10", ["202410", "202420"]),
+    ],
+)
+def test_a_catalogues_season_covers_its_terms_alone(season, terms):
+    rules = TermRules().settle(terms)
+    assert [rules.place(term) % 1000 in rules.seasons_named(season) for term in terms] == [True, False]
