@@ -37,7 +37,7 @@ def means_by(group: Array, values: Array) -> Series:
 def false_positives(scores: Array, taken: Array, misses: list[float]) -> list[float]:
     """The share of untaken courses above the one threshold that misses each share of the taken ones."""
     untaken = scores[~taken]
-    return [float((untaken >= threshold).mean()) for threshold in np.quantile(scores[taken], misses)]
+    return [float((untaken >= cut).sum() / max(len(untaken), 1)) for cut in np.quantile(scores[taken], misses)]
 
 
 def clearly_worse(student: Array, loss: Array, base_loss: Array) -> bool:
