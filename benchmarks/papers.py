@@ -11,13 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
 import torch
 
 from app.db.connection import open_database
 from app.db.records import load_dataset
 from benchmarks.harness import COURSECAST, report, timed
 from models import losses
+from models.card import figure
 from models.choices.course_backtest import backtest_courses, course_examples
 from models.choices.majors import backtest_majors, label_majors
 from models.config import LaterConfig, MajorConfig, Objective, RankerConfig, TrainingConfig
@@ -72,9 +72,9 @@ def objectives(data):
         ranker.fit(levels.evidence(exam.train), levels.forecast, run, ranker.validator(levels, exam.validation))
         with torch.no_grad():
             scores = ranker(levels.evidence(exam.test.history), asked, levels.forecast)
-        auc = student_auc(asked.student, asked.passed, scores) or np.nan
+        auc = student_auc(asked.student, asked.passed, scores)
         hinge = losses.smooth_hinge(torch.tensor(scores * (2 * asked.passed - 1))).mean()
-        report(f"ranker, {objective}", f"AUC {auc:.3f}, hinge loss {hinge:.3f}")
+        report(f"ranker, {objective}", f"AUC {figure(auc) or 'undefined'}, hinge loss {hinge:.3f}")
 
 
 def read(path):

@@ -1,7 +1,7 @@
 """The map between the user's course ids and the models' indices."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Self
 
@@ -72,6 +72,12 @@ def department_of(course: Course) -> str | None:
     """As recorded, or else the subject that leads the id."""
     subject = _SUBJECT.match(course.course_id)
     return course.department or (subject and (subject[1] or subject[2])) or None
+
+
+def departments_named(name: str, departments: Collection[str | None]) -> set[str | None]:
+    """Case matters only where it tells two departments apart."""
+    name = name.strip()
+    return {name} if name in departments else {own for own in departments if (own or "").casefold() == name.casefold()}
 
 
 def _level(course_id: str) -> str:

@@ -40,7 +40,8 @@ class Consultation:
         self.cases = adviser.read(list(records.values()), self.term)
 
     def majors(self, limit: int) -> list[Item]:
-        return self.replies(majors=self._entries(self.adviser.majors(self.cases, limit), "majors"))
+        majors = self._entries(self.adviser.majors(self.cases, limit), "majors")
+        return self.replies(majors=majors, majors_recorded=self._recorded())
 
     def courses(self, named: Sequence[str], limit: int, department: str, horizon: Horizon) -> list[Item]:
         adviser, cases, next_term = self.adviser, self.cases, horizon == "next_term"
@@ -82,7 +83,8 @@ class Consultation:
     def outlook(self, limit: int, department: str = "") -> list[Item]:
         found = outlook(self.adviser, self.cases, limit, department)
         parts = {part: self._entries(listed, part) for part, listed in found.listings.items()}
-        return self.replies((), None, term=self._term_labels(), unavailable=self._for_each(found.unavailable), **parts)
+        about: dict[str, Sequence[object]] = {"term": self._term_labels(), "majors_recorded": self._recorded()}
+        return self.replies((), None, unavailable=self._for_each(found.unavailable), **about, **parts)
 
     def replies(
         self, named: Sequence[str] = (), informative: Array | None = None, **parts: Sequence[object]
@@ -128,6 +130,9 @@ class Consultation:
         terms = self.cases.terms.tolist()
         labels = {term: term_label(self.terms, term) for term in set(terms)}
         return [labels[term] for term in terms]
+
+    def _recorded(self) -> list[object]:
+        return self._for_each(self.adviser.manifest.data.majors_recorded)
 
     def _for_each(self, value: object) -> list[object]:
         return [value] * len(self.student_ids)

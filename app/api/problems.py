@@ -70,6 +70,8 @@ def handle_errors(app: FastAPI) -> None:
         if isinstance(error, RequestValidationError):
             # The input itself is never echoed: it may be private, or not even text.
             errors = [FieldError(field=_field(found), message=found["msg"]) for found in error.errors()[:20]]
+            if isinstance(error.body, bytes):
+                errors = [FieldError(field="body", message="send JSON, with `Content-Type: application/json`")]
             return problem(422, "; ".join(f"{found.field}: {found.message}" for found in errors), errors=errors)
         if isinstance(error, UNAVAILABLE):
             return unavailable()

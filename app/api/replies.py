@@ -63,7 +63,11 @@ class Prediction(BaseModel):
     unknown_courses: list[str] = Field(description="On the transcript or asked for, but never seen in training.")
 
 
+Recorded = Annotated[bool, Field(description="False where a major is the department of most later courses.")]
+
+
 class Majors(Prediction):
+    majors_recorded: Recorded
     majors: list[LikelyMajor] = Field(description="What similar students went on to; not a recommendation.")
 
 
@@ -89,6 +93,7 @@ class Ranking(Prediction):
 class Outlook(Prediction):
     term: TermLabel
     majors: list[LikelyMajor] | None = None
+    majors_recorded: Recorded
     courses: list[LikelyCourse] | None = None
     grades: list[GradeForecast] | None = Field(None, description="For the likely courses.")
     ranking: list[PassChance] | None = Field(None, description="The likely courses, by chance of passing.")
@@ -108,6 +113,7 @@ class Range(BaseModel):
 
 
 class Plan(BaseModel):
+    left_out: list[str] = Field(description="Planned courses with no forecast. The GPA does not cover them.")
     gpa: Range | None = Field(description="Over the planned courses that have a grade forecast, weighted by credits.")
     fail_probability: float | None = Field(description="Of failing at least one of those in `ranking`.")
     grades: list[GradeForecast] | None

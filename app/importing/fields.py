@@ -93,7 +93,8 @@ def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], na
     if "student_id" in wanted:
         require(columns, "student_id", headers)
     if "course_id" in wanted and "number" not in columns:
-        require(columns, "course_id", headers, ", or pass --gradebook if each course has its own column")
+        others = ", or its two parts as subject and number, or pass --gradebook if each course has its own column"
+        require(columns, "course_id", headers, others)
     if wanted is TRANSCRIPT or wanted is MAJORS:
         require(columns, "grade" if wanted is TRANSCRIPT else "major", headers)
 

@@ -85,6 +85,10 @@ def _import_transcripts(
     if erased := erased_among(connection, rows.student_id.cat.categories.tolist()):
         fields.rows = rows = rows[~rows.student_id.isin(erased)]
         summary.notes.append(f"{len(erased):,} erased students were left out.")
+    if "institution" in rows and (pooled := rows.institution.nunique()) > 1:
+        summary.notes.append(
+            f"{pooled} institutions are pooled, so course lists can mix them. Advise from a database each."
+        )
     if "institution" in rows and (shared := tell_institutions_apart(rows, stored, snapshot)):
         summary.notes.append(f"{shared:,} course ids are used by several institutions, whose names were added to them.")
     counts = {str(course_id): count for course_id, count in rows.course_id.value_counts().items() if count}

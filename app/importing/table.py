@@ -49,6 +49,8 @@ class Source:
         if problems:
             rows = column[column.isin(list(problems))]
             others = f" {len(rows) - 1:,} more rows have such a problem." if len(rows) > 1 else ""
+            if also := [repr(value[:30]) for value in problems if value != rows.iloc[0]]:
+                others += f" Their values include {', '.join(also[:10])}."
             raise self.error(rows.index[0], f"{problems[rows.iloc[0]]}.{others}")
 
     def parsed(self, column: "pd.Series[Any]", noun: str, parse: Callable[[str], Any]) -> dict[str, Any]:

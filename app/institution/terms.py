@@ -79,7 +79,9 @@ class TermRules(BaseModel):
             return (int(text) // 10 + 1) * YEAR + int(text) % 10
         style, place = self._read(text)
         if self.style and style != self.style and {style, self.style} != {"seasons", "dates"}:
-            advice = ". If it has a season's code, give its month under [terms.seasons]" * (self.style == "seasons")
+            advice = ". If it has a season's code, add its month to --settings, as `S1 = 6` under [terms.seasons]" * (
+                self.style == "seasons"
+            )
             raise ValueError(f"cannot be put in order with terms such as {self.example!r}{advice}")
         return place
 

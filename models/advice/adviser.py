@@ -14,7 +14,7 @@ from models.forecaster import Forecaster
 from models.quality import Task
 from models.records import Course, Record
 from models.transcripts import Transcripts, encode
-from models.vocabulary import department_of
+from models.vocabulary import department_of, departments_named
 
 Horizon = Literal["next_term", "later"]
 Model = TypeVar("Model")
@@ -36,7 +36,8 @@ class Adviser:
         courses = self.eligibility.courses
         self.course_ids, self.major_names = _texts(self.vocabulary.course_ids), _texts(self.vocabulary.majors)
         self.titles = _texts([course.title for course in courses])
-        self.departments = np.array([(department_of(course) or "").casefold() for course in courses])
+        self.departments = np.array([department_of(course) or "" for course in courses])
+        self.department_names = set(self.departments.tolist())
         self.students = forecaster.facts.students.numpy()
 
     def need(self, task: Task, model: Model | None) -> Model:
@@ -103,7 +104,8 @@ class Adviser:
         return self._best_open(cases, scores, "next_term", limit, department)[0]
 
     def in_department(self, department: str) -> Array:
-        return np.asarray(self.departments == department.strip().casefold() if department else True)
+        named = departments_named(department, self.department_names)
+        return np.isin(self.departments, np.array(list(named), str)) if department else np.asarray(True)
 
     def to_points(self, grade: Array) -> Array:
         return rounded(grade.astype(np.float64) * self.scale.span + self.scale.worst, 4)

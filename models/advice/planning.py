@@ -49,6 +49,8 @@ def plan_term(adviser: Adviser, record: Record, planned: Record) -> Item:
     plan: Item = {"gpa": None, "fail_probability": None}
     plan["grades"] = outcomes.grades().items(1)[0] if grades else None
     plan["ranking"] = outcomes.ranking().items(1)[0] if passing else None
+    answered = {entry["course_id"] for entry in plan["grades"] or plan["ranking"] or []}
+    plan["left_out"] = [row[0] for row in planned if row[0] not in answered]
     leader = passing if passing and passing.process else grades
     if not (len(listed.index) and leader and leader.process):
         return plan

@@ -52,6 +52,11 @@ def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
     assert "BIO 200" in listed(forecaster, [], needs, horizon="later")
 
 
+def test_departments_that_differ_only_in_case_stay_apart(forecaster):
+    adviser = Adviser(forecaster, {"BIO 100": Course("BIO 100", department="bio")})
+    assert [adviser.in_department(name).sum() for name in ("bio", "BIO", "Bio", "none")] == [1, 15, 16, 0]
+
+
 def test_equivalent_courses_are_one_course(forecaster):
     adviser = Adviser(forecaster, {})
     assert np.array_equal(*adviser.major_chances(adviser.read([[row("ART 103")], [row("ART 100")]])))

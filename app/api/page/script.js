@@ -55,7 +55,8 @@ async function show(student) {
     `Model ${outlook.model_version}.`,
   ].join(" ");
   const majors = outlook.majors?.slice(0, 4).map((own) => row(own.major, bar(own.probability)));
-  $("majors").append(majors ? table(["Major", "Chance"], majors) : note(outlook.unavailable.majors));
+  const kind = outlook.majors_recorded ? "Major" : "Main department (no majors are recorded)";
+  $("majors").append(majors ? table([kind, "Chance"], majors) : note(outlook.unavailable.majors));
   $("courses-heading").textContent = outlook.term ? `Likely courses, ${outlook.term}` : "Courses of similar students";
   $("courses").append(courseTable(outlook, true));
 }

@@ -46,6 +46,8 @@ async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody)
     if len({adviser.vocabulary.index.get(row["course_id"], row["course_id"]) for row in rows}) < len(rows):
         raise invalid("a course is listed twice", "body", "courses")
     supposed, planned = suppose(adviser, record, as_record(rows), int(before.cases.terms[0]))
+    if len({row[1] for row in planned if row[1] >= before.cases.terms[0]}) > 1:
+        raise invalid("plan one term at a time; give an earlier term's courses supposed grades", "body", "courses")
     after = Consultation(adviser, terms, {student_id: in_order(supposed + planned)})
     return before.replies([row["course_id"] for row in rows])[0] | {
         "before": before.outlook(body.limit)[0],

@@ -17,7 +17,7 @@ from models.advice.adviser import Adviser
 from models.advice.difficulty import difficulties
 from models.advice.listing import Item
 from models.records import SMALLEST_GROUP, Course
-from models.vocabulary import department_of
+from models.vocabulary import department_of, departments_named
 
 router = APIRouter(prefix="/v1", tags=["courses"], responses=documented())
 
@@ -29,12 +29,13 @@ async def list_courses(
     """Courses in order of id, a page at a time. `search` looks in ids and titles."""
     await service.refresh()
     text, adviser = search.strip().casefold(), service.loaded
+    named = departments_named(department, set(map(department_of, service.catalogue.values())) if department else ())
     matches = (
         course
         for course in service.catalogue.values()
         if course.course_id > after
         and text in f"{course.course_id}\n{course.title or ''}".casefold()
-        and (not department or (department_of(course) or "").casefold() == department.strip().casefold())
+        and (not department or department_of(course) in named)
     )
     found = list(islice(matches, limit + 1))
     return {

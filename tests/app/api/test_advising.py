@@ -72,6 +72,12 @@ def test_a_planned_terms_grades_move_together(what_if):
     assert max(risks) < plan["fail_probability"] < 1 - math.prod(1 - risk for risk in risks)
 
 
+def test_a_plan_says_what_it_leaves_out_and_covers_one_term(what_if, api, student):
+    assert what_if([*PLAN, {"course_id": "MATH 999"}])["plan"]["left_out"] == ["MATH 999"]
+    two_terms = {"courses": [PLAN[0], PLAN[1] | {"term": "Spring 2027"}]}
+    assert "one term at a time" in api.post(f"/v1/students/{student}/what-if", json=two_terms).json()["detail"]
+
+
 def test_a_plan_of_one_course_is_that_courses_forecast(what_if):
     plan = what_if(PLAN[:1])["plan"]
     assert plan["fail_probability"] == pytest.approx(1 - plan["ranking"][0]["pass_probability"], abs=1e-4)

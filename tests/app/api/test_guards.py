@@ -96,6 +96,10 @@ def test_input_at_the_limits_is_answered_and_past_them_refused(api):
     assert len(api.post("/v1/predictions", json={"courses": rows}).json()["grades"]) == 10
 
 
+def test_a_missing_content_type_is_named(api):
+    assert "Content-Type" in api.post("/v1/predictions", data={"courses": ""}).json()["detail"]
+
+
 def test_endless_nesting_is_refused(api):
     assert (
         api.post("/v1/predictions", content="[" * 100_000, headers={"Content-Type": "application/json"}).status_code
