@@ -3,7 +3,7 @@
 import hashlib
 
 import safetensors.torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from models.card import model_card
 from models.errors import ArtifactError
@@ -25,19 +25,22 @@ def save(forecaster: Forecaster, store: Store) -> str:
 
 
 def load(store: Store, version: str) -> Forecaster:
-    manifest = store.manifest(version)
+    manifest, path = store.manifest(version), store.folder(version) / WEIGHTS
     try:
-        weights = (store.folder(version) / WEIGHTS).read_bytes()
-        if hashlib.sha256(weights).hexdigest() != manifest.weights_sha256:
-            raise ArtifactError(f"Version {version} is damaged: its weights do not match their checksum.")
-        tensors, forecaster = safetensors.torch.load(weights), Forecaster(manifest)
-        for name, buffer in forecaster.named_buffers():
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != manifest.weights_sha256:
+                raise ArtifactError(f"Version {version} is damaged: its weights do not match their checksum.")
+        forecaster = Forecaster(manifest).eval().requires_grad_(False)
+        buffers = dict(forecaster.named_buffers())
+        for name, tensor in forecaster.state_dict(keep_vars=True).items():
+            # One at a time, so that a worker holds little beyond the old version and the new.
+            with safe_open(path, "pt") as weights:
+                stored = weights.get_tensor(name)
             # Tables such as the terms' levels take their size from the data.
-            buffer.resize_(tensors[name].shape)
-        forecaster.load_state_dict(tensors)
+            (tensor.resize_(stored.shape) if name in buffers else tensor).copy_(stored)
     except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise ArtifactError(f"Version {version} is damaged: its weights cannot be loaded ({error}).") from error
-    return forecaster.eval().requires_grad_(False)
+    return forecaster
 
 
 def load_for(scale: Scale, store: Store, version: str) -> Forecaster:

@@ -32,7 +32,7 @@ async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
     settings = Settings()
     torch.set_num_threads(settings.threads)
     # A request gives up the interpreter at each tensor operation; a reload's thread must hand it back promptly.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.00001)
     service = Service(settings)
     with suppress(*UNAVAILABLE):
         await service.refresh()

@@ -38,6 +38,9 @@ def merge_attempts(
     load(connection, students, pd.DataFrame({"student_id": new}))
     if not has_attempts(connection):
         load(connection, attempts, rows, advance)
+        if connection.dialect.name == "postgresql":
+            # Until the planner has statistics, it takes a student for thousands of rows.
+            connection.exec_driver_sql("ANALYZE attempts")
         return Changes(added=len(rows))
     columns = (Column(column.name, column.type, primary_key=column.primary_key) for column in attempts.c)
     incoming = Table("incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
