@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from models.calendar import Calendar
 from models.errors import UnsupportedError
 from models.records import Course, Record, Scale
-from models.transcripts import Transcripts, concatenate, encode
+from models.transcripts import Transcripts, by_column, concatenate, encode
 from models.vocabulary import Vocabulary
 
 
@@ -36,7 +36,7 @@ def build_dataset(
     parts = []
     for chunk in chunks:
         student_ids += chunk
-        parts.append(encode(list(chunk.values()), vocabulary, scale))
+        parts.append(encode(by_column(list(chunk.values())), vocabulary, scale))
     rows = concatenate(parts)
     recorded = [majors.get(student_id, ()) for student_id in student_ids]
     return Dataset(rows, vocabulary, Calendar.build(rows.term), scale, student_ids, recorded)

@@ -1,9 +1,10 @@
 """Many students' rows in flat arrays: the one form that every model reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -109,28 +110,41 @@ class Transcripts:
         return np.asarray(self.term.take(rows, mode="clip") * (self.lengths > 0))
 
 
-def encode(records: Sequence[Record], vocabulary: Vocabulary, scale: Scale) -> Transcripts:
-    """Each record is in time order. Courses outside the vocabulary are left out."""
-    index = vocabulary.index
-    known = [[row for row in record if row[0] in index] for record in records]
-    ids, terms, points, statuses, _ = tuple(zip(*chain.from_iterable(known), strict=True)) or ((),) * 5
-    student = np.arange(len(known)).repeat([len(record) for record in known])
-    course = np.array([index[course_id] for course_id in ids], np.int64)
-    term = np.array(terms, np.int64)
+class Attempts(NamedTuple):
+    """Records by column, with every course, known to the models or not."""
+
+    students: int
+    student: Array
+    course_ids: Sequence[str]
+    term: Array
+    points: Array
+    status: Array
+
+
+def by_column(records: Sequence[Record]) -> Attempts:
+    """Each record is in time order."""
+    ids, terms, points, statuses, _ = tuple(zip(*chain.from_iterable(records), strict=True)) or ((),) * 5
+    student = np.arange(len(records)).repeat([len(record) for record in records])
+    status = numbered(statuses, STATUS_INDEX).astype(np.int8)
+    return Attempts(len(records), student, ids, np.array(terms, np.int64), np.array(points, np.float32), status)
+
+
+def numbered(names: Sequence[str], numbers: Mapping[str, int], otherwise: int = -1) -> Array:
+    return np.fromiter(map(numbers.get, names, repeat(otherwise)), np.int64, len(names))
+
+
+def encode(attempts: Attempts, vocabulary: Vocabulary, scale: Scale) -> Transcripts:
+    """Courses outside the vocabulary are left out."""
+    course = numbered(attempts.course_ids, vocabulary.index)
+    known = course >= 0
+    student, course, term = attempts.student[known], course[known], attempts.term[known]
     if not term.all() and term.any():
         # Credit with no term, such as a transfer, counts from the student's first term.
         dated = np.flatnonzero(term)
         following = dated.take(dated.searchsorted(np.arange(len(term))), mode="clip")
         term = term[following] * (student[following] == student)
-    return Transcripts(
-        len(known),
-        student,
-        course,
-        term,
-        (np.array(points, np.float32) - scale.worst) / scale.span,
-        np.array([STATUS_INDEX[status] for status in statuses], np.int8),
-        number_attempts(student, course, term),
-    )
+    grade, status = (attempts.points[known] - scale.worst) / scale.span, attempts.status[known]
+    return Transcripts(attempts.students, student, course, term, grade, status, number_attempts(student, course, term))
 
 
 def number_attempts(student: Array, course: Array, term: Array) -> Array:

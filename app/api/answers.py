@@ -92,8 +92,8 @@ class Consultation:
         """What every prediction says, with each student's share of `parts`. `informative` marks the rows used."""
         history, version = self.cases.history, self.adviser.manifest.version
         informed = np.bincount(history.student, informative, history.count).tolist()
-        unknown = [self.adviser.unknown(record, named) for record in self.cases.records]
-        metrics.count_courses(sum(len(record) + len(named) for record in self.cases.records), sum(map(len, unknown)))
+        unknown = self.adviser.unknown(self.cases, named)
+        metrics.count_courses(len(self.cases.attempts.student) + history.count * len(named), sum(map(len, unknown)))
         return [
             {
                 "student_id": student_id,

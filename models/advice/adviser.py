@@ -13,7 +13,7 @@ from models.errors import UnsupportedError
 from models.forecaster import Forecaster
 from models.quality import Task
 from models.records import Course, Record
-from models.transcripts import Transcripts, encode
+from models.transcripts import Attempts, Transcripts, by_column, encode
 from models.vocabulary import department_of, departments_named
 
 Horizon = Literal["next_term", "later"]
@@ -26,6 +26,7 @@ class Caseload:
     history: Transcripts
     # The term that each student's forecasts are for.
     terms: Array
+    attempts: Attempts
 
 
 class Adviser:
@@ -49,13 +50,16 @@ class Adviser:
         """Without `term`, each student is forecast for the term after the model's last, or their own if later."""
         calendar = self.manifest.calendar
         terms = [term or calendar.after(max(calendar.last, record[-1][1] if record else 0)) for record in records]
-        return Caseload(records, encode(records, self.vocabulary, self.scale), np.array(terms, np.int64))
+        attempts = by_column(records)
+        return Caseload(records, encode(attempts, self.vocabulary, self.scale), np.array(terms, np.int64), attempts)
 
-    def unknown(self, record: Record, asked: Sequence[str] = ()) -> list[str]:
-        index = self.vocabulary.index
-        return list(
-            dict.fromkeys([row[0] for row in record if row[0] not in index] + [c for c in asked if c not in index])
-        )
+    def unknown(self, cases: Caseload, asked: Sequence[str] = ()) -> list[list[str]]:
+        """For each student, the courses on their record or asked for that the model has not seen."""
+        index, found = self.vocabulary.index, []
+        for record, known in zip(cases.records, cases.history.lengths.tolist(), strict=True):
+            taken = [row[0] for row in record] if known < len(record) else []
+            found.append([course_id for course_id in dict.fromkeys([*taken, *asked]) if course_id not in index])
+        return found
 
     def major_chances(self, cases: Caseload) -> Array:
         return np.asarray(self.need("majors", self.forecaster.majors)(cases.history))
@@ -78,12 +82,12 @@ class Adviser:
         """The known ones of `course_ids`, for each student, with whatever stands in the way."""
         ids = [course_id for course_id in dict.fromkeys(course_ids) if course_id in self.vocabulary.index]
         index = np.array([self.vocabulary.index[course_id] for course_id in ids] * len(cases.records), np.int64)
-        student, standings = np.arange(len(cases.records)).repeat(len(ids)), self._standings(cases)
+        student, standing = np.arange(len(cases.records)).repeat(len(ids)), self.eligibility.standing(cases.attempts)
         obstacles = np.empty(len(index), object)
         for entry, (own, course) in enumerate(zip(student.tolist(), index.tolist(), strict=True)):
             term = int(cases.terms[own]) if horizon == "next_term" and cases.terms[own] else None
-            obstacles[entry] = self.eligibility.obstacles(standings[own], course, term)
-        listed = self._list(standings, student, index)
+            obstacles[entry] = self.eligibility.obstacles(standing, own, course, term)
+        listed = self._list(standing, student, index)
         return listed.with_columns(course_id=_texts(ids * len(cases.records)), obstacles=obstacles)
 
     def named_courses(self, cases: Caseload, course_ids: Sequence[str], horizon: Horizon) -> Listing:
@@ -110,22 +114,18 @@ class Adviser:
     def to_points(self, grade: Array) -> Array:
         return rounded(grade.astype(np.float64) * self.scale.span + self.scale.worst, 4)
 
-    def _standings(self, cases: Caseload) -> list[Standing]:
-        return [self.eligibility.standing(record) for record in cases.records]
-
     def _best_open(
         self, cases: Caseload, scores: Array, horizon: Horizon, limit: int, department: str
     ) -> tuple[Listing, Array]:
-        standings = self._standings(cases)
-        is_open = self.eligibility.open_courses(standings, cases.terms if horizon == "next_term" else None)
+        standing = self.eligibility.standing(cases.attempts)
+        is_open = self.eligibility.open_courses(standing, cases.terms if horizon == "next_term" else None)
         if department:
             is_open &= self.in_department(department)
         student, index, score = top(scores * is_open - ~is_open, limit)
-        return self._list(standings, student, index), score
+        return self._list(standing, student, index), score
 
-    def _list(self, standings: list[Standing], student: Array, index: Array) -> Listing:
-        keys, pairs = self.eligibility.current_ids, zip(student.tolist(), index.tolist(), strict=True)
-        retake = np.array([standings[own].get(keys[course]) in ("attempted", "passed") for own, course in pairs], bool)
+    def _list(self, standing: Standing, student: Array, index: Array) -> Listing:
+        retake = self.eligibility.retakes(standing, student, index)
         columns = {"course_id": self.course_ids[index], "title": self.titles[index], "retake": retake}
         return Listing(student, index, columns)
 

@@ -1,19 +1,29 @@
 """Which courses a student can take, and what stands in the way of the others."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Array, changes, runs
 from models.forecaster import Forecaster
-from models.records import NO_TERM, YEAR, Course, Record
+from models.records import NO_TERM, YEAR, Course
+from models.transcripts import Attempts, numbered
 from models.vocabulary import current_ids
 
 RETIRED_AFTER = 4 * YEAR
-# A student's standing in each course, by its current id: "passed", "in_progress" or "attempted".
-Standing = dict[str, str]
-_STANDING = {"passed": "passed", "transfer": "passed", "in_progress": "in_progress"}
+UNTRIED, ATTEMPTED, UNDER_WAY, DONE = range(4)
+# In the order of Status.
+_STATE_OF_STATUS = np.array([DONE, ATTEMPTED, ATTEMPTED, UNDER_WAY, UNTRIED, DONE], np.int8)
+
+
+class Standing(NamedTuple):
+    """Where students stand in each course. Equivalent courses share a number."""
+
+    # Students x numbers: UNTRIED, ATTEMPTED, UNDER_WAY or DONE.
+    state: Array
+    # The students and numbers that are under way or done.
+    held: tuple[Array, Array]
 
 
 class _Links:
@@ -35,15 +45,15 @@ class Eligibility:
         vocabulary, self.last = forecaster.manifest.vocabulary, forecaster.manifest.calendar.last
         self.current = current_ids(catalogue)
         self.courses = [catalogue.get(course_id) or Course(course_id) for course_id in vocabulary.course_ids]
-        self.current_ids = [self.current.get(course_id, course_id) for course_id in vocabulary.course_ids]
         self.retired = np.array([course.retired for course in self.courses])
         self.retired |= forecaster.facts.last_term.numpy() <= self.last - RETIRED_AFTER
         groups = [(index, group) for index, course in enumerate(self.courses) for group in course.prerequisites]
         self.group_owner = np.array([index for index, _ in groups], np.int64)
         self.groups_needed = np.bincount(self.group_owner, minlength=len(self.courses)).astype(np.int16)
-        met = [(self.current.get(key, key), number) for number, (_, group) in enumerate(groups) for key in group]
-        self.numbers = {key: n for n, key in enumerate(dict.fromkeys(self.current_ids + [key for key, _ in met]))}
-        self.closes = self._links([(key, index) for index, key in enumerate(self.current_ids)])
+        met = [(key, number) for number, (_, group) in enumerate(groups) for key in group]
+        self.numbers = _number_courses([*vocabulary.course_ids, *(key for key, _ in met)], self.current)
+        self.number_of = numbered(vocabulary.course_ids, self.numbers)
+        self.closes = self._links([(key, index) for index, key in enumerate(vocabulary.course_ids)])
         self.meets = self._links(met)
         named = {season for course in self.courses for season in course.seasons}
         if named.isdisjoint(forecaster.manifest.calendar.seasons):
@@ -56,30 +66,33 @@ class Eligibility:
             [[not (named and c.seasons) or own in c.seasons for c in self.courses] for own in [-1, *named]]
         )
 
-    def standing(self, record: Record) -> Standing:
-        standing: Standing = {}
-        current, stale = self.current.get, self.last - YEAR
-        for course_id, term, _, status, _ in record:
-            key = current(course_id, course_id)
-            if status != "audit" and standing.get(key) != "passed":
-                # A grade still missing after a year no longer holds a place.
-                lapsed = status == "in_progress" and NO_TERM < term <= stale
-                standing[key] = "attempted" if lapsed else _STANDING.get(status, "attempted")
-        return standing
+    def standing(self, attempts: Attempts) -> Standing:
+        """A course once done stays done; otherwise the latest attempt counts."""
+        student, term, other = attempts.student, attempts.term, len(self.numbers)
+        number, own = numbered(attempts.course_ids, self.numbers, other), _STATE_OF_STATUS[attempts.status]
+        # A grade still missing after a year no longer holds a place.
+        own[(own == UNDER_WAY) & (term != NO_TERM) & (term <= self.last - YEAR)] = ATTEMPTED
+        rows = np.lexsort((own == DONE, own != UNTRIED, cells := student * (other + 1) + number))
+        deciding = rows[::-1][changes(cells[rows[::-1]])]
+        state = np.zeros((attempts.students, other + 1), np.int8)
+        state.put(cells[deciding], own[deciding])
+        held = deciding[own[deciding] >= UNDER_WAY]
+        return Standing(state, (student[held], number[held]))
+
+    def retakes(self, standing: Standing, student: Array, index: Array) -> Array:
+        state = standing.state[student, self.number_of[index]]
+        return np.asarray((state == ATTEMPTED) | (state == DONE))
 
     def running(self, terms: Array) -> Array:
         """Terms x courses: those not retired, and offered in the season."""
         return np.asarray(self.runs[self.season_row[terms % YEAR]] & ~self.retired)
 
-    def open_courses(self, standings: Sequence[Standing], terms: Array | None) -> Array:
+    def open_courses(self, standing: Standing, terms: Array | None) -> Array:
         """Students x courses. With `terms`, also by prerequisites and seasons; a course in progress meets one."""
-        number, nothing = self.numbers.get, len(self.numbers)
-        held = [[number(key, nothing) for key, state in own.items() if state != "attempted"] for own in standings]
-        student, keys = np.arange(len(held)).repeat([len(own) for own in held]), np.fromiter(chain(*held), np.int64)
-        is_open = np.tile(~self.retired, (len(held), 1)) if terms is None else self.running(terms)
-        is_open[self.closes.follow(student, keys)] = False
+        is_open = np.tile(~self.retired, (len(standing.state), 1)) if terms is None else self.running(terms)
+        is_open[self.closes.follow(*standing.held)] = False
         if terms is not None and len(self.group_owner):
-            own, group = self.meets.follow(student, keys)
+            own, group = self.meets.follow(*standing.held)
             # Two courses of one group meet it once.
             pairs = np.sort(own * len(self.group_owner) + group)
             own, group = np.divmod(pairs[changes(pairs)], len(self.group_owner))
@@ -88,12 +101,13 @@ class Eligibility:
             is_open &= met == self.groups_needed
         return is_open
 
-    def obstacles(self, standing: Standing, index: int, term: int | None) -> list[dict[str, str]]:
-        course, state = self.courses[index], standing.get(self.current_ids[index])
+    def obstacles(self, standing: Standing, student: int, index: int, term: int | None) -> list[dict[str, str]]:
+        course, states = self.courses[index], standing.state[student]
+        state = states[self.number_of[index]]
         found = []
-        if state == "passed":
+        if state == DONE:
             found.append(("passed", "Already passed."))
-        if state == "in_progress":
+        if state == UNDER_WAY:
             found.append(("in_progress", "In progress."))
         if self.retired[index]:
             found.append(("retired", "Retired." if course.retired else "Nobody has enrolled for four years."))
@@ -101,10 +115,16 @@ class Eligibility:
             if not self.runs[self.season_row[term % YEAR], index]:
                 found.append(("not_offered", "Not offered in that term."))
             for group in course.prerequisites:
-                if all(standing.get(self.current.get(key, key), "attempted") == "attempted" for key in group):
+                if all(states[self.numbers[key]] < UNDER_WAY for key in group):
                     found.append(("prerequisite", f"Needs {' or '.join(group)}."))
         return [{"code": code, "detail": detail} for code, detail in found]
 
     def _links(self, pairs: list[tuple[str, int]]) -> _Links:
         # One more number, with no links, stands for any other course.
         return _Links([(self.numbers[key], target) for key, target in pairs], len(self.numbers) + 1)
+
+
+def _number_courses(course_ids: list[str], current: Mapping[str, str]) -> dict[str, int]:
+    """A number for each id, which every id equivalent to it shares."""
+    numbers = {key: n for n, key in enumerate(dict.fromkeys(map(current.get, course_ids, course_ids)))}
+    return numbers | {old: numbers[new] for old, new in current.items() if new in numbers}

@@ -1,6 +1,7 @@
 """Why: the past courses whose removal changes a prediction most."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def without_each(cases: Caseload) -> tuple[Array, Caseload]:
     courses = np.array(list(dict.fromkeys(cases.history.course[::-1].tolist()))[:most], np.int64)
     copies = cases.history.take(np.zeros(len(courses), np.int64))
     history = copies.where(copies.course != courses[copies.student])
-    return courses, Caseload((), history, cases.terms.repeat(len(courses)))
+    return courses, replace(cases, history=history, terms=cases.terms.repeat(len(courses)))
 
 
 def explain(adviser: Adviser, cases: Caseload, listed: Listing, measure: Measure) -> Listing:

@@ -8,7 +8,7 @@ from models.advice.difficulty import difficulties
 from models.advice.outcomes import Outcomes
 from models.advice.outlook import outlook
 from models.errors import ArtifactError
-from models.records import Course, Scale
+from models.records import NO_TERM, YEAR, Course, Scale
 from models.store import Store
 from tests.models.planted import dataset_of, planted_records
 
@@ -41,6 +41,26 @@ def test_courses_done_under_way_or_retired_are_left_out(forecaster):
     found = listed(forecaster, [row(*pair) for pair in statuses.items()], *courses)
     left_out = set(forecaster.manifest.vocabulary.course_ids) - found
     assert left_out == {"BIO 100", "BIO 101", "BIO 102", "ART 100", "BIO 403", "ART 099"}
+
+
+@pytest.mark.parametrize(
+    ("statuses", "term", "obstacles", "retake"),
+    [
+        (["failed", "in_progress"], NOW, ["in_progress"], False),
+        (["in_progress", "withdrawn"], NOW, [], True),
+        (["passed", "failed"], NOW, ["passed"], True),
+        (["in_progress", "audit"], NOW, ["in_progress"], False),
+        (["audit"], NOW, [], False),
+        (["in_progress"], NOW - YEAR, [], True),
+        (["in_progress"], NO_TERM, ["in_progress"], False),
+    ],
+)
+def test_a_pass_stands_and_otherwise_the_latest_attempt_counts(forecaster, statuses, term, obstacles, retake):
+    adviser = Adviser(forecaster, {})
+    cases = adviser.read([[row("ART 100")], [row("BIO 100", status, term) for status in statuses], [row("NEW 1")]])
+    found = [item for (item,) in adviser.named(cases, ["BIO 100"]).items(3)]
+    assert [[obstacle["code"] for obstacle in item["obstacles"]] for item in found] == [[], obstacles, []]
+    assert [item["retake"] for item in found] == [False, retake, False]
 
 
 def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
