@@ -22,7 +22,7 @@ class Encoder(nn.Module):
     def __init__(self, config: Network, vocabulary: Vocabulary, calendar: Calendar) -> None:
         super().__init__()
         self.config, self.features = config, Features(vocabulary, calendar, config.use_grades)
-        self.first = nn.Parameter(torch.randn(self.features.size, config.layers[0]) * 0.02)
+        self.first = nn.Parameter(torch.randn(self.features.size, config.layers[0]).mul_(0.02))
         self.rest = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(config.layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in config.layers if config.batch_norm)
 
