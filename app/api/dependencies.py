@@ -25,8 +25,9 @@ class Allow(HTTPBearer):
         return service
 
 
+READ = Allow(Scope.READ)
 Monitoring = Annotated[Service, Depends(Allow(Scope.MONITOR))]
-Reading = Annotated[Service, Depends(Allow(Scope.READ))]
+Reading = Annotated[Service, Depends(READ)]
 Writing = Annotated[Service, Depends(Allow(Scope.WRITE))]
 Administering = Annotated[Service, Depends(Allow(Scope.ADMIN))]
 

@@ -31,6 +31,8 @@ Errors are RFC 9457 problem documents.
 async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
     settings = Settings()
     torch.set_num_threads(settings.threads)
+    # For a few students, setting up one of oneDNN's kernels takes longer than running torch's own.
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     # A request gives up the interpreter at each tensor operation; a reload's thread must hand it back promptly.
     sys.setswitchinterval(0.00001)
     service = Service(settings)

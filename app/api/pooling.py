@@ -16,13 +16,13 @@ class Pool(Generic[Question, Answer]):
         self._answer = answer
         self._open: dict[Question, tuple[list[str], asyncio.Task[Mapping[str, Answer]]]] = {}
 
-    async def ask(self, question: Question, student_id: str) -> Answer | None:
+    async def ask(self, question: Question, subject: str) -> Answer | None:
         group = self._open.get(question)
         if group is None or len(group[0]) == LARGEST_GROUP:
             members: list[str] = []
             group = self._open[question] = members, asyncio.create_task(self._close(question, members))
-        group[0].append(student_id)
-        return (await group[1]).get(student_id)
+        group[0].append(subject)
+        return (await group[1]).get(subject)
 
     async def _close(self, question: Question, members: list[str]) -> Mapping[str, Answer]:
         size = 0

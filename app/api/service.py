@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from fastapi import HTTPException
@@ -47,9 +48,14 @@ class Service:
         self.loaded: Adviser | None = None
         # Why the current version is not the one being served.
         self.refusal: str | None = None
-        self._seen: tuple[list[str], int] | None = None
-        self._keys: dict[bytes, tuple[float, Sequence[str]]] = {}
-        self._refreshing, self._pool = asyncio.Lock(), Pool(self._answer)
+        self._promoted: list[str] = []
+        self._revision: int | None = None
+        self._keys: dict[bytes, tuple[float, tuple[str, str] | None]] = {}
+        self._questions = Pool(self._answer)
+        # Were each request to check its own key, a burst would open a connection apiece.
+        self._key_checks = Pool[None, tuple[str, str]](lambda _, digests: self.lookup.keys(digests))
+        # Always the same thread, so that a new version reuses the memory that an old one has freed.
+        self._refreshing, self._loader = asyncio.Lock(), ThreadPoolExecutor(1)
 
     @property
     def adviser(self) -> Adviser:
@@ -57,10 +63,10 @@ class Service:
             raise HTTPException(503, f"{self.refusal or 'No model has been trained.'} Run `coursecast train`.")
         return self.loaded
 
-    async def key(self, key: bytes) -> Sequence[str] | None:
+    async def key(self, key: bytes) -> tuple[str, str] | None:
         """The name and scope of a key that is in use."""
         until, found = self._keys.get(key, (0.0, None))
-        if until < time.monotonic() and (found := await self.lookup.key(digest(key))):
+        if until < time.monotonic() and (found := await self._key_checks.ask(None, digest(key))):
             self._keys[key] = time.monotonic() + KEY_SECONDS, found
         return found
 
@@ -74,16 +80,16 @@ class Service:
         if question.explained:
             answer = (await self._answer(question, [student_id])).get(student_id)
         else:
-            answer = await self._pool.ask(question, student_id)
+            answer = await self._questions.ask(question, student_id)
         if answer is None:
             raise no_such_student()
         return answer
 
     async def refresh(self) -> None:
         async with self._refreshing:
-            state = self.store.promoted(), await self.lookup.revision()
-            if state != self._seen:
-                await asyncio.to_thread(self._reload, state[0])
+            promoted, revision = self.store.promoted(), await self.lookup.revision()
+            if (promoted, revision) != (self._promoted, self._revision):
+                await asyncio.wrap_future(self._loader.submit(self._reload, promoted))
 
     async def watch(self) -> None:
         while True:
@@ -96,6 +102,7 @@ class Service:
                 log.exception("Could not look for a new model; the loaded one goes on serving.")
 
     async def close(self) -> None:
+        self._loader.shutdown()
         await self.lookup.close()
         self.engine.dispose()
 
@@ -108,7 +115,9 @@ class Service:
     def _reload(self, promoted: list[str]) -> None:
         """Serve the latest promoted version that loads. It is ready, whole, before the old one is let go."""
         with reading(self.engine) as connection:
-            revision, rules, catalogue = read_revision(connection), read_rules(connection), read_catalogue(connection)
+            revision, rules, catalogue = read_revision(connection), self.rules, self.catalogue
+            if revision != self._revision:
+                rules, catalogue = read_rules(connection), read_catalogue(connection)
         forecaster, refusal = self.loaded.forecaster if self.loaded else None, None
         if forecaster and forecaster.manifest.scale != rules.grading.scale:
             forecaster = None
@@ -125,4 +134,4 @@ class Service:
                 break
         adviser = Adviser(forecaster, catalogue) if forecaster else None
         self.rules, self.catalogue, self.loaded, self.refusal = rules, catalogue, adviser, refusal
-        self._seen = promoted, revision
+        self._promoted, self._revision = promoted, revision

@@ -38,20 +38,21 @@ class Lookup:
         self._driver = _Sqlite(engine) if engine.dialect.name == "sqlite" else _Postgres(engine)
         self._records = compiled(RECORD_ROWS.where(self._driver.among(attempts.c.student_id)))
         self._students = compiled(select(students).where(self._driver.among(students.c.student_id)))
-        in_use = select(api_keys.c.name, api_keys.c.scope).where(api_keys.c.revoked_at.is_(None))
-        self._key = compiled(in_use.where(api_keys.c.digest == _VALUE))
+        in_use = select(api_keys.c.digest, api_keys.c.name, api_keys.c.scope).where(api_keys.c.revoked_at.is_(None))
+        self._keys = compiled(in_use.where(self._driver.among(api_keys.c.digest)))
         self._revision = compiled(select(institution.c.revision).where(institution.c.id == _VALUE))
 
     async def records(self, student_ids: Sequence[str]) -> dict[str, Record]:
         """Those of the students that are stored, in the order asked."""
-        found = by_student(await self._driver.fetch(self._records, list(student_ids)))
+        found = by_student(await self._driver.fetch(self._records, json.dumps(student_ids)))
         if rowless := [student_id for student_id in student_ids if student_id not in found]:
-            found |= {student_id: [] for (student_id,) in await self._driver.fetch(self._students, rowless)}
+            found |= {student_id: [] for (student_id,) in await self._driver.fetch(self._students, json.dumps(rowless))}
         return {student_id: found[student_id] for student_id in student_ids if student_id in found}
 
-    async def key(self, digest: str) -> Sequence[str] | None:
-        """The key's name and scope."""
-        return next(iter(await self._driver.fetch(self._key, digest)), None)
+    async def keys(self, digests: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The name and scope of those that are in use."""
+        rows = await self._driver.fetch(self._keys, json.dumps(digests))
+        return {digest: (name, scope) for digest, name, scope in rows}
 
     async def revision(self) -> int:
         return int((await self._driver.fetch(self._revision, 1))[0][0])
@@ -71,7 +72,7 @@ class _Sqlite:
         return ids.in_(select(column("value")).select_from(func.json_each(_VALUE)))
 
     async def fetch(self, statement: str, value: object) -> Rows:
-        self.cursor.execute(statement, (json.dumps(value) if isinstance(value, list) else value,))
+        self.cursor.execute(statement, (value,))
         return list(self.cursor.fetchall())
 
     async def close(self) -> None:
@@ -88,7 +89,8 @@ class _Postgres:
         self.turns = asyncio.Semaphore(8)
 
     def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
-        return ids == any_(_VALUE)
+        # Given an array, the planner would start afresh for each request.
+        return ids == any_(func.array(select(func.json_array_elements_text(_VALUE)).scalar_subquery()))
 
     async def fetch(self, statement: str, value: object) -> Rows:
         async with asyncio.timeout(3), self.turns:

@@ -1,4 +1,4 @@
-"""Whole outlooks: for an appointment, a what-if, a new transcript or a caseload."""
+"""Whole outlooks: for a what-if, a new transcript or a caseload."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -9,31 +9,19 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.api import replies
 from app.api.answers import Consultation
-from app.api.dependencies import Department, Explain, Limit, Reading, StudentId, Term
+from app.api.dependencies import Explain, Limit, Reading, StudentId, Term
 from app.api.problems import documented, invalid
 from app.api.requests import BatchBody, TranscriptBody, WhatIfBody, as_record, in_order, interpret, settled
-from app.api.service import Question, Service
+from app.api.service import Service
 from app.db.students import read_majors
 from models.advice.difficulty import course_choice
 from models.advice.listing import Item
 from models.advice.planning import plan_term, suppose
 
 router = APIRouter(prefix="/v1", tags=["advising"], responses=documented())
-# A batch gives way to other requests after this many students.
-BATCH_STEP = 8
-
-
-@router.get("/students/{student_id:path}/outlook", response_model=replies.Outlook)
-async def get_outlook(
-    service: Reading,
-    student_id: StudentId,
-    limit: Limit = 10,
-    term: Term = "",
-    department: Department = "",
-    explain: Explain = False,
-) -> Item:
-    """Likely majors and courses, with grade ranges and pass chances, in one call."""
-    return await service.ask(student_id, Question(Consultation.outlook, (limit, department), explain, term))
+# A batch gives way after so many students, and for long enough that waiting requests can run to their end.
+BATCH_STEP = 16
+BATCH_PAUSE_SECONDS = 0.001
 
 
 @router.post("/students/{student_id:path}/what-if", response_model=replies.WhatIf)
@@ -84,7 +72,7 @@ async def predict_batch(service: Reading, body: BatchBody, request: Request) -> 
         if known:
             for found in Consultation(adviser, service.rules.terms, known).outlook(body.limit):
                 written.append(orjson.Fragment(replies.Outlook.model_validate(found).model_dump_json()))
-        await asyncio.sleep(0)
+        await asyncio.sleep(BATCH_PAUSE_SECONDS)
     reply = {"model_version": adviser.manifest.version, "unknown_students": unknown, "students": written}
     return Response(orjson.dumps(reply), media_type="application/json")
 

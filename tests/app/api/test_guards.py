@@ -38,6 +38,19 @@ def test_every_private_route_refuses_a_missing_key_and_a_narrow_scope(server, ke
                 assert reply.headers["cache-control"] == "no-store"
 
 
+def test_a_query_asked_before_is_still_checked_and_answered_afresh(server, api, keys, transcripts):
+    def ask(client, student_id):
+        return client.get(f"/v1/students/{student_id}/majors?limit=2")
+
+    first, second = list(transcripts)[:2]
+    assert [ask(api, own).json()["student_id"] for own in (first, second)] == [first, second]
+    wrong = ("nobody", "a%00b", "x" * (limits.STUDENT_ID_LENGTH + 1))
+    assert [ask(api, own).status_code for own in wrong] == [404, 422, 422]
+    for key, status in ((None, 401), (keys["monitor"], 403)):
+        with server.client(key) as other:
+            assert ask(other, first).status_code == status
+
+
 def test_a_revoked_key_stops_working(university, server):
     with server.client(university.key("read", "leaving")) as api:
         assert api.get("/v1/model").status_code == 200
