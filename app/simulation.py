@@ -20,6 +20,11 @@ KINDS = ("Foundations of", "Methods in", "Topics in", "Seminar in")
 FIRST_YEAR, TERMS = 2016, 20
 _GRADES = sorted((points, letter.upper()) for letter, points in LETTERS.items() if letter != "a+")
 _CUTS = np.convolve([points for points, _ in _GRADES], [0.5, 0.5], "valid")
+_TRANSCRIPTS_HEADER = "student_id,course_id,term,grade,credits,major,title\n"
+_CATALOGUE_HEADER = "course_id,title,credits,prerequisites,terms_offered\n"
+# How every simulated file begins.
+TRANSCRIPTS_MARK = f"{_TRANSCRIPTS_HEADER}S000001,".encode()
+CATALOGUE_MARK = f"{_CATALOGUE_HEADER}MATH 101,Foundations of Mathematics 1,".encode()
 
 
 @dataclass
@@ -91,15 +96,14 @@ def simulate(university: University, students: int, seed: int) -> Iterator[tuple
 
 def write_transcripts(path: Path, university: University, students: int, seed: int) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["student_id", "course_id", "term", "grade", "credits", "major", "title"])
-        writer.writerows(simulate(university, students, seed))
+        file.write(_TRANSCRIPTS_HEADER)
+        csv.writer(file, lineterminator="\n").writerows(simulate(university, students, seed))
 
 
 def write_catalogue(path: Path, u: University) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
+        file.write(_CATALOGUE_HEADER)
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["course_id", "title", "credits", "prerequisites", "terms_offered"])
         for course, before in enumerate(u.prerequisite):
             seasons = "; ".join(
                 name for name, runs in zip(("Fall", "Spring"), u.offered[:, course], strict=True) if runs

@@ -1,5 +1,6 @@
 """coursecast import, simulate and migrate"""
 
+import math
 import sys
 from functools import partial
 from pathlib import Path
@@ -65,7 +66,7 @@ def import_records(
         own = options.model_copy(update={"sheet": None}) if beside else options
         return fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside) if path else None
 
-    def attempt(confirmed: bool) -> Summary:
+    def attempt(confirmed: float) -> Summary:
         with progress_bars() as show:
             show("Reading", 0, 1)
             form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
@@ -78,18 +79,20 @@ def import_records(
         with writing(database()) as connection:
             with progress_bars() as show:
                 summary = run_import(connection, main, of_majors, of_courses, snapshot, partial(show, "Writing"))
-            pending = dry_run or (summary.removes_much and not confirmed)
+            pending = dry_run or summary.large_removal > confirmed
             print_summary([found for found in (main, of_majors, of_courses) if found], summary, pending)
             if pending:
                 connection.rollback()
         return summary
 
-    summary = attempt(yes)
-    if summary.removes_much and not (yes or dry_run):
+    summary = attempt(math.inf if yes else 0)
+    if (removal := summary.large_removal) and not (yes or dry_run):
         # Asked outside the transaction, so that other writers do not wait for the answer.
         if not (sys.stdin.isatty() and typer.confirm("Remove them?", err=True)):
             raise CoursecastError("That snapshot would remove many rows, so nothing was changed. Confirm with --yes.")
-        summary = attempt(True)
+        summary = attempt(removal)
+        if summary.large_removal > removal:
+            raise CoursecastError(f"It would now remove more than the {removal:,} rows confirmed. Nothing was changed.")
     offer_renumberings(summary, dry_run)
     print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
 
@@ -102,11 +105,11 @@ def simulate(
     catalogue: Annotated[Path | None, Option(dir_okay=False, help="Also write its catalogue here.")] = None,
 ) -> None:
     """Write the transcripts of a made-up university."""
-    from app.simulation import build_university, write_catalogue, write_transcripts
+    from app.simulation import CATALOGUE_MARK, TRANSCRIPTS_MARK, build_university, write_catalogue, write_transcripts
 
-    spare(file, b"\nS000001,")
+    spare(file, TRANSCRIPTS_MARK)
     if catalogue:
-        spare(catalogue, b"Foundations of Mathematics 1")
+        spare(catalogue, CATALOGUE_MARK)
     university = build_university(courses, seed)
     write_transcripts(file, university, students, seed)
     if catalogue:

@@ -7,7 +7,21 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from sqlalchemy import Column, Connection, MetaData, Table, and_, bindparam, delete, exists, func, insert, or_, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    MetaData,
+    Table,
+    and_,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+)
 
 from app.db.tables import attempts, majors, students
 from models.records import NO_TERM
@@ -21,7 +35,7 @@ class Changes:
     changed: int = 0
     unchanged: int = 0
     removed: int = 0
-    # Results that were changed in what looks like a log: no terms, and no points or else repeated attempts.
+    # Results changed in a log, which may have been earlier attempts.
     overwritten: int = 0
 
 
@@ -30,7 +44,12 @@ def has_attempts(connection: Connection) -> bool:
 
 
 def merge_attempts(
-    connection: Connection, rows: pd.DataFrame, compared: list[str], snapshot: bool, advance: Callable[[int], None]
+    connection: Connection,
+    rows: pd.DataFrame,
+    compared: list[str],
+    snapshot: bool,
+    log: bool,
+    advance: Callable[[int], None],
 ) -> Changes:
     """Add new rows and update those that differ in the `compared` columns. A snapshot also removes the others."""
     known = set(connection.scalars(select(students.c.student_id)))
@@ -49,11 +68,8 @@ def merge_attempts(
     connection.exec_driver_sql("ANALYZE incoming")
     same_key = and_(*(column == incoming.c[column.name] for column in attempts.primary_key))
     differs = or_(*(attempts.c[name].is_distinct_from(incoming.c[name]) for name in compared))
-    overwritten = 0
-    if not rows.term_order.any():
-        judged = attempts.c.status.in_(["passed", "failed"]) & (attempts.c.status != incoming.c.status)
-        logged = attempts.c.points.is_(None) | exists().where(attempts.alias().c.attempt > 1)
-        overwritten = connection.execute(select(func.count()).where(same_key, judged, logged)).scalar_one()
+    retried = select(func.count()).where(same_key, _retried(incoming))
+    overwritten = connection.execute(retried).scalar_one() if log else 0
     counting = connection.execution_options(preserve_rowcount=True)
     changed = counting.execute(attempts.update().where(same_key, differs).values({n: incoming.c[n] for n in compared}))
     missing = select(incoming).where(~exists().where(same_key))
@@ -65,6 +81,14 @@ def merge_attempts(
             connection.execute(delete(table).where(~exists().where(attempts.c.student_id == table.c.student_id)))
     incoming.drop(connection)
     return changes
+
+
+def _retried(incoming: Table) -> ColumnElement[bool]:
+    """A result differs, and two of three signs say that it is a new attempt rather than a correction."""
+    differs = attempts.c.status.in_(["passed", "failed"]) & (attempts.c.status != incoming.c.status)
+    termless, repeats = attempts.c.term_order == NO_TERM, exists().where(attempts.alias().c.attempt > 1)
+    ungraded = attempts.c.points.is_(None) | (incoming.c.points.is_(None) & (incoming.c.status == "passed"))
+    return differs & or_(termless & ungraded, termless & repeats, ungraded & repeats)
 
 
 def merge_majors(connection: Connection, latest: pd.DataFrame) -> tuple[int, int]:

@@ -16,7 +16,7 @@ def number_attempts(name: str, rows: pd.DataFrame, policy: Duplicates | None) ->
     order = key.argsort(kind="stable")
     rows, key = rows.iloc[order], key[order]
     again, note = ~changes(key), None
-    if again.any() and (policy == "keep" or (policy is None and _is_log(rows))):
+    if again.any() and (policy == "keep" or (policy is None and is_log(rows))):
         note = f"{again.sum():,} rows repeat a student's course, and are kept as further attempts."
     elif again.any():
         values = [rows.points.fillna(np.inf), rows.credits.fillna(np.inf), rows.status.cat.codes]
@@ -30,7 +30,7 @@ def number_attempts(name: str, rows: pd.DataFrame, policy: Duplicates | None) ->
     return rows.assign(attempt=np.arange(len(key)) - key.searchsorted(key) + 1), note
 
 
-def _is_log(rows: pd.DataFrame) -> bool:
+def is_log(rows: pd.DataFrame) -> bool:
     """With no terms to tell them apart, or with only passes and fails, repeated rows are successive attempts."""
     judged = rows.status.isin(["passed", "failed"]).mean() > 0.5
     return not rows.term_order.any() or (judged and not rows.points[rows.status != "failed"].notna().any())

@@ -12,6 +12,7 @@ from app.db.students import erased_among
 from app.importing import meaning
 from app.importing.agreement import agreed_rules, check_same_timing
 from app.importing.courses import courses_of_rows, one_spelling, read_catalogue_file, tell_institutions_apart
+from app.importing.duplicates import is_log
 from app.importing.fields import Fields
 from app.importing.majors import latest_majors
 from app.importing.renumbering import Renumbering, find_renumberings
@@ -37,10 +38,10 @@ class Summary:
     renumberings: list[Renumbering] = field(default_factory=list)
 
     @property
-    def removes_much(self) -> bool:
-        """Over a twentieth of the stored rows: more than corrections would remove."""
+    def large_removal(self) -> int:
+        """The rows removed, if they are over a twentieth of those stored: more than corrections would remove."""
         changes = self.changes or bulk.Changes()
-        return changes.removed * 20 > changes.removed + changes.changed + changes.unchanged
+        return changes.removed if changes.removed * 19 > changes.changed + changes.unchanged else 0
 
 
 def run_import(
@@ -106,10 +107,10 @@ def _import_transcripts(
 
     # A file with no credits column says nothing about credits, so the stored ones stay.
     compared = ["term", "grade", "points", "status", *(["credits"] if "credits" in fields.rows else [])]
-    summary.changes = bulk.merge_attempts(connection, rows, compared, snapshot, advance)
+    summary.changes = bulk.merge_attempts(connection, rows, compared, snapshot, is_log(rows), advance)
     if summary.changes.overwritten and not snapshot:
         raise CoursecastError(
-            f"{fields.source.name} differs from {summary.changes.overwritten:,} stored results. With no terms, these "
+            f"{fields.source.name} differs from {summary.changes.overwritten:,} stored results. In a log, these "
             "could be new attempts or corrections. Import each student's whole log, or all rows with --snapshot."
         )
     summary.students, summary.courses = rows.student_id.nunique(), rows.course_id.nunique()

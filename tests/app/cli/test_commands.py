@@ -25,11 +25,19 @@ def test_a_command_run_too_early_names_the_one_before(site, command, remedy):
         site.run(command)
 
 
-@pytest.mark.parametrize("command", [["predict"], ["simulate"], ["evaluate", "--output"]])
+@pytest.mark.parametrize(
+    "command", [["predict"], ["simulate"], ["simulate", "new.csv", "--catalogue"], ["evaluate", "--output"]]
+)
 def test_an_export_is_never_written_over(site, command):
-    site.load("student,course,term,grade\n1,A 1,Fall 2020,A\n")
+    site.load("student_id,course_id,term,grade,title\nS000001,MATH 101,Fall 2020,A,Foundations of Mathematics 1\n")
     with pytest.raises(CommandError, match="would be replaced"):
         site.run(*command, "export.csv")
+
+
+def test_simulate_replaces_its_own_files(site):
+    for courses in (8, 900, 50):
+        site.run("simulate", "a.csv", "--catalogue", "b.csv", "--students", 5, "--courses", courses, "--seed", courses)
+    assert len(read_rows(site.folder / "b.csv")) == 50
 
 
 def test_too_little_data_is_refused_with_the_reasons(site):

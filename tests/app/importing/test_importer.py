@@ -128,23 +128,42 @@ def test_part_of_a_log_cannot_overwrite_first_attempts(any_site):
     assert "1 added, 0 changed" in any_site.load("student,course,grade\n1,Q1,NP\n1,Q1,P\n")
 
 
+@pytest.mark.parametrize("fail", ["NP", "F"])
+def test_a_log_with_terms_keeps_its_first_attempts_too(any_site, fail):
+    any_site.load(HEADER + f"1,Q1,Fall 2020,{fail}\n2,Q1,Fall 2020,{fail}\n2,Q1,Fall 2020,P\n")
+    with pytest.raises(CommandError, match="new attempts or corrections"):
+        any_site.load(HEADER + "1,Q1,Fall 2020,P\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "before", "after"),
+    [(HEADER, "1,A 1,Fall 2020,NP", "1,A 1,Fall 2020,P"), ("student,course,grade\n", "1,A 1,F", "1,A 1,B")],
+)
+def test_a_transcript_with_no_repeats_can_be_corrected(site, header, before, after):
+    site.load(header + before)
+    assert "0 added, 1 changed" in site.load(header + after)
+
+
 def test_a_snapshot_can_correct_the_scale(site):
     site.load(HEADER + "1,A 1,Fall 2020,55\n", "--scale=0..100", "--pass-mark=50")
     site.load(HEADER + "1,A 1,Fall 2020,55\n", "--pass-mark=60", "--snapshot")
     assert site.rows("status") == [("failed",)]
 
 
-def test_a_large_removal_is_asked_about_at_a_terminal_with_no_lock_held(site):
+@pytest.mark.parametrize(
+    ("meanwhile", "status", "rows"), [("2,A 1,Fall 2020,B\n", 0, 1), ("9,A 1,Fall 2020,B\n", 1, 5)]
+)
+def test_a_large_removal_is_confirmed_with_no_lock_held_and_cannot_grow(site, meanwhile, status, rows):
     site.load(FIRST)
     keyboard, terminal = pty.openpty()
     importer = site.start("import", site.write("few.csv", HEADER + "2,A 1,Fall 2020,B\n"), "--snapshot", stdin=terminal)
     asked = ""
     while "Remove them?" not in asked:
         asked += importer.stderr.read(1) or pytest.fail(asked)
-    assert site.key()
     assert len(site.rows()) == 4
+    site.load(HEADER + meanwhile)
     os.write(keyboard, b"y\n")
-    assert (importer.wait(), len(site.rows())) == (0, 1)
+    assert (importer.wait(), len(site.rows())) == (status, rows)
 
 
 def test_one_institutions_file_matches_the_rows_of_a_shared_import(site):
