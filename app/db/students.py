@@ -30,7 +30,10 @@ def read_majors(connection: Connection, student_id: str) -> list[str]:
 def page_of_students(connection: Connection, search: str, after: str, limit: int) -> list[str]:
     found = select(students.c.student_id).where(students.c.student_id > after)
     if search:
-        found = found.where(students.c.student_id.icontains(search, autoescape=True))
+        # SQLite's LIKE ignores case already, and lowering every id would triple the time.
+        own = students.c.student_id
+        holds = own.contains if connection.dialect.name == "sqlite" else own.icontains
+        found = found.where(holds(search, autoescape=True))
     return list(connection.scalars(found.order_by(students.c.student_id).limit(limit)))
 
 
