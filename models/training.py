@@ -79,6 +79,8 @@ def evaluate(data: Dataset, config: TrainingConfig, progress: Progress = Run.pro
         found.backtests["grades"] = backtest = backtest_grades(data, exam, config, run)
         if 2 * np.isfinite(data.rows.grade).sum() >= np.isfinite(data.rows.passed).sum():
             grades, split = backtest.model, exam.split
+        # It holds a copy of most rows.
+        del exam
     with found.attempt("pass") as run:
         exam = set_exam(data.rows, "passed", config.seed, split)
         found.backtests["pass"] = backtest_pass(data, exam, grades, config, run)

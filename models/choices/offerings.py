@@ -18,8 +18,9 @@ _PULL = 10.0
 def enrolments(rows: Transcripts, courses: int) -> tuple[Array, Array]:
     """The terms, and terms x courses."""
     timed = rows.term != NO_TERM
-    terms, index = np.unique(rows.term[timed], return_inverse=True)
-    counts = np.bincount(index * courses + rows.course[timed], minlength=len(terms) * courses)
+    terms = np.unique(rows.term[timed])
+    cells = terms.searchsorted(rows.term[timed]) * courses + rows.course[timed]
+    counts = np.bincount(cells, minlength=len(terms) * courses)
     return terms, counts.reshape(len(terms), courses)
 
 

@@ -109,17 +109,17 @@ class Levels(nn.Module):
 
     def fit(self, history: Transcripts) -> None:
         rows = labelled(history, self.outcome)
-        values, courses = getattr(rows, self.outcome).astype(np.float64), len(self.department)
-        mean, spread = values.mean(), max(values.std(), 1e-3)
-        standard, retaken = (values - mean) / spread, rows.attempt == RETAKE
+        standard, courses = getattr(rows, self.outcome).astype(np.float64), len(self.department)
+        mean, spread = standard.mean(), max(standard.std(), 1e-3)
+        standard, retaken = (standard - mean) / spread, rows.attempt == RETAKE
         terms = np.unique(rows.term)[-MOST_TERMS:]
         cell = rows.course * len(terms) + terms.searchsorted(rows.term)
         counts = np.bincount(cell, minlength=courses * len(terms)).reshape(courses, -1)
         ability, retake, noise, ability_variance = np.zeros(rows.count), 0.0, 0.6, 0.3
         drift, prior = _Drift(terms), np.zeros(courses)
         for sweep in range(16):
-            rest = standard - ability[rows.student] - retake * retaken
-            means = np.bincount(cell, rest, counts.size).reshape(counts.shape) / np.maximum(counts, 1)
+            totals = np.bincount(cell, standard - ability[rows.student] - retake * retaken, counts.size)
+            means = totals.reshape(counts.shape) / np.maximum(counts, 1)
             if sweep in (0, 3, 8):
                 drift.fit(means - prior[:, None], counts / noise, tune=sweep > 0)
             prior = self._prior(*drift.course_means(means), counts.sum(1))
@@ -129,8 +129,8 @@ class Levels(nn.Module):
             ability = sum_by(rows.student, own - retake * retaken, rows.count) / noise / precision
             retake = float((own - ability[rows.student])[retaken].sum() / (retaken.sum() + 20))
             ability_variance = max(float((ability**2 + 1 / precision)[rows.lengths > 0].mean()), 1e-3)
-            unexplained = (own - retake * retaken - ability[rows.student]) ** 2 + 1 / precision[rows.student]
-            noise = max(float(unexplained.mean() + drift.variance[:, :-2].ravel()[cell].mean()), 1e-2)
+            doubt = (rows.lengths / precision).sum() + (drift.variance[:, :-2] * counts).sum()
+            noise = max(float(((own - retake * retaken - ability[rows.student]) ** 2).sum() + doubt) / len(rows), 1e-2)
         self.terms = torch.tensor(terms)
         self.level, self.lasting = _floats(level[:, :-1]), _floats(level[:, -1])
         self.forecast_variance, self.lasting_variance = _floats(drift.variance[:, -2]), _floats(drift.variance[:, -1])

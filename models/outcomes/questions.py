@@ -40,12 +40,7 @@ class Exam:
 def set_exam(rows: Transcripts, outcome: Outcome, seed: int, split: Split | None = None) -> Exam:
     """With terms, each held-out term is forecast from those before; without, a row from the student's others."""
     noun = {"grade": "grades with points", "passed": "passes and fails"}[outcome]
-    known = labelled(rows, outcome)
-    if np.count_nonzero(known.lengths) < FEWEST_STUDENTS:
-        raise UnsupportedError(f"Fewer than {FEWEST_STUDENTS} students have {noun}.")
-    values = getattr(known, outcome)
-    if np.count_nonzero(values != np.median(values)) < 5:
-        raise UnsupportedError(f"The {noun} hardly vary, so there is nothing to learn.")
+    _check_enough(labelled(rows, outcome), outcome, noun)
     rng = np.random.default_rng(seed)
     for candidate in [split] if split else candidate_splits(rows, HELD_OUT_SHARE, rng):
         train = rows.where(candidate.part == TRAIN)
@@ -73,6 +68,14 @@ def squared_error(
         return None
     evidence, truth = levels.evidence(questions.history), levels.evidence(questions.asked).deviation
     return lambda: float(np.mean((member(evidence, questions.asked) - truth) ** 2))
+
+
+def _check_enough(known: Transcripts, outcome: Outcome, noun: str) -> None:
+    if np.count_nonzero(known.lengths) < FEWEST_STUDENTS:
+        raise UnsupportedError(f"Fewer than {FEWEST_STUDENTS} students have {noun}.")
+    values = getattr(known, outcome)
+    if np.count_nonzero(values != np.median(values)) < 5:
+        raise UnsupportedError(f"The {noun} hardly vary, so there is nothing to learn.")
 
 
 def _ask(
