@@ -32,12 +32,12 @@ def load(store: Store, version: str) -> Forecaster:
                 raise ArtifactError(f"Version {version} is damaged: its weights do not match their checksum.")
         forecaster = Forecaster(manifest).eval().requires_grad_(False)
         buffers = dict(forecaster.named_buffers())
-        # Read one at a time, not mapped, so that a worker holds little beyond the old version and the new.
-        with safe_open(path, "pt", backend="pread") as weights:
-            for name, tensor in forecaster.state_dict(keep_vars=True).items():
+        for name, tensor in forecaster.state_dict(keep_vars=True).items():
+            # One at a time, so that a worker holds little beyond the old version and the new.
+            with safe_open(path, "pt") as weights:
                 stored = weights.get_tensor(name)
-                # Tables such as the terms' levels take their size from the data.
-                (tensor.resize_(stored.shape) if name in buffers else tensor).copy_(stored)
+            # Tables such as the terms' levels take their size from the data.
+            (tensor.resize_(stored.shape) if name in buffers else tensor).copy_(stored)
     except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise ArtifactError(f"Version {version} is damaged: its weights cannot be loaded ({error}).") from error
     return forecaster
