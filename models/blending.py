@@ -1,6 +1,8 @@
 """Weights for a task's members, fitted on validation rows."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 import torch
@@ -27,7 +29,7 @@ class Blend(nn.Module):
 
     def forward(self, members: dict[str, Array]) -> Array:
         terms = (weight * members[name] for name, weight in self.shares().items())
-        return np.asarray(sum(terms, self.bias.item()))
+        return np.asarray(reduce(iadd, terms, self.bias.item()))
 
     def shares(self) -> dict[str, float]:
         return dict(zip(self.start, self.weights.tolist(), strict=True))

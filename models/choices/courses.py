@@ -53,7 +53,7 @@ class CourseModel(nn.Module):
         """Students x courses. Courses already done are not zeroed here."""
         members = self._members(history, terms)
         odds = torch.from_numpy(self.blend(members) if model == "blend" else members[model])
-        return np.asarray(odds.sigmoid().numpy() * self.offered.numpy()[self.calendar.season_index(terms)])
+        return odds.sigmoid_().mul_(pick(self.offered, self.calendar.season_index(terms))).numpy()
 
     def train(self, mode: bool = True) -> Self:
         self._summed = None

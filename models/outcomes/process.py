@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.arrays import Array
+from models.arrays import Array, sample
 from models.calendar import Calendar
 from models.config import ProcessConfig
 from models.fitting import Run
@@ -21,6 +21,8 @@ TRAINING_ROWS = 48
 # Rows before the latest of these are folded in through the weight-space form, whose cost is linear.
 EXACT_ROWS = 128
 COMPANY_RANK = 32
+# Which courses go together is clear from so many students; more would only cost memory.
+COMPANY_STUDENTS = 100_000
 
 
 @dataclass
@@ -37,8 +39,9 @@ class _Grid(NamedTuple):
     """Rows padded to students x slots. Padding has no loading and unit noise, so it changes nothing."""
 
     filled: Array
-    course: Array
-    years: Array
+    course: Tensor
+    department: Tensor
+    years: Tensor
     loading: Tensor
     noise: Tensor
     factors: Tensor
@@ -88,7 +91,7 @@ class StudentProcess(nn.Module):
     def fit(self, levels: Levels, evidence: Evidence, run: Run) -> None:
         rng, rows = run.seeded(), evidence.rows
         students = np.flatnonzero(rows.lengths)
-        self.company = _company(rows, len(self.department))
+        self.company = _company(rows.take(sample(rows.count, COMPANY_STUDENTS, rng)), len(self.department))
         belief = _Belief(self.config.rank, levels, timed=len(self.calendar.seasons) > 0)
 
         def loss(batch: Array, _: float) -> Tensor:
@@ -135,20 +138,20 @@ class StudentProcess(nn.Module):
         course[filled], years[filled] = rows.course, self.calendar.years(rows.term)
         index = torch.from_numpy(course)
         own, company = torch.embedding(self.table, index), torch.embedding(self.company, index)
-        return _Grid(filled, course, years, own[:, :, 0], own[:, :, 1], own[:, :, 2:], company)
+        numbers, departments, times = torch.from_numpy(np.array([course, self.department[course], years], np.float32))
+        return _Grid(filled, numbers, departments, times, own[:, :, 0], own[:, :, 1], own[:, :, 2:], company)
 
     def _covariance(self, left: _Grid, right: _Grid) -> Tensor:
         drift, term, department, course, company, rate, sharpness = self.kernel.unbind()
-        apart = np.abs(left.years[:, :, None] - right.years[:, None])
-        local = drift * (torch.from_numpy(apart) * -rate).exp()
-        local = local.addcmul(company, ((left.company @ right.company.mT - 1) * sharpness).exp())
-        for variance, same in (
-            (term, apart == 0),
-            (department, self.department[left.course][:, :, None] == self.department[right.course][:, None]),
-            (course, left.course[:, :, None] == right.course[:, None]),
+        local = drift * ((left.years.unsqueeze(2) - right.years.unsqueeze(1)).abs_() * -rate).exp_()
+        local.addcmul_(company, ((left.company @ right.company.mT).sub_(1) * sharpness).exp_())
+        for variance, one, other in (
+            (term, left.years, right.years),
+            (department, left.department, right.department),
+            (course, left.course, right.course),
         ):
-            local = local.addcmul(variance, torch.from_numpy(same.astype(np.float32)))
-        return (local * left.loading.unsqueeze(2) * right.loading.unsqueeze(1)).baddbmm(left.factors, right.factors.mT)
+            local.addcmul_(variance, torch.eq(one.unsqueeze(2), other.unsqueeze(1), out=torch.empty_like(local)))
+        return (local * left.loading.unsqueeze(2) * right.loading.unsqueeze(1)).baddbmm_(left.factors, right.factors.mT)
 
     def _factor(self, grid: _Grid) -> Tensor:
         factor: Tensor = torch.linalg.cholesky(self._covariance(grid, grid) + grid.noise.diag_embed())
