@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from app.cli import data, keys, learning, serving, versions
-from app.cli.console import describe
+from app.cli.console import describe, opened
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 cli.command()(serving.demo)
@@ -37,7 +37,8 @@ def main() -> None:
         # A name that the terminal cannot show must not undo an import.
         sys.stdout.reconfigure(errors="replace")
     try:
-        cli()
+        with opened:
+            cli()
     except Exception as error:
         if (message := describe(error)) is None:
             raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 
     from models.store import Store
 
+# Closing SQLite moves what was written from its log into the database file, which people copy alone.
+opened = ExitStack()
+
 
 def database() -> Engine:
     from app.db.connection import open_database
     from app.settings import Settings
 
-    return open_database(Settings().database_url.get_secret_value())
+    engine = open_database(Settings().database_url.get_secret_value())
+    opened.callback(engine.dispose)
+    return engine
 
 
 def store() -> Store:
@@ -38,7 +43,7 @@ def read_settings(path: Path | None) -> dict[str, Any]:
         raise CoursecastError(f"{path} is not TOML in UTF-8: {error}.") from error
 
 
-def spare(path: Path, mark: bytes) -> None:
+def refuse_to_replace(path: Path, mark: bytes) -> None:
     """Refuse to replace a file, unless the `mark` near either end shows that the same command wrote it."""
     if path.is_file() and (size := path.stat().st_size):
         with path.open("rb") as file:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.console import database, progress_bars, read_settings, say, spare
+from app.cli.console import database, opened, progress_bars, read_settings, refuse_to_replace, say
 from models.errors import CoursecastError
 
 
@@ -79,19 +79,19 @@ def import_records(
         with writing(database()) as connection:
             with progress_bars() as show:
                 summary = run_import(connection, main, of_majors, of_courses, snapshot, partial(show, "Writing"))
-            pending = dry_run or summary.large_removal > confirmed
+            pending = dry_run or summary.rows_to_confirm > confirmed
             print_summary([found for found in (main, of_majors, of_courses) if found], summary, pending)
             if pending:
                 connection.rollback()
         return summary
 
     summary = attempt(math.inf if yes else 0)
-    if (removal := summary.large_removal) and not (yes or dry_run):
+    if (removal := summary.rows_to_confirm) and not (yes or dry_run):
         # Asked outside the transaction, so that other writers do not wait for the answer.
         if not (sys.stdin.isatty() and typer.confirm("Remove them?", err=True)):
             raise CoursecastError("That snapshot would remove many rows, so nothing was changed. Confirm with --yes.")
         summary = attempt(removal)
-        if summary.large_removal > removal:
+        if summary.rows_to_confirm > removal:
             raise CoursecastError(f"It would now remove more than the {removal:,} rows confirmed. Nothing was changed.")
     offer_renumberings(summary, dry_run)
     print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
@@ -107,9 +107,9 @@ def simulate(
     """Write the transcripts of a made-up university."""
     from app.simulation import CATALOGUE_MARK, TRANSCRIPTS_MARK, build_university, write_catalogue, write_transcripts
 
-    spare(file, TRANSCRIPTS_MARK)
+    refuse_to_replace(file, TRANSCRIPTS_MARK)
     if catalogue:
-        spare(catalogue, CATALOGUE_MARK)
+        refuse_to_replace(catalogue, CATALOGUE_MARK)
     university = build_university(courses, seed)
     write_transcripts(file, university, students, seed)
     if catalogue:
@@ -122,5 +122,7 @@ def migrate() -> None:
     from app.db import connection
     from app.settings import Settings
 
-    connection.migrate(connection.make_engine(Settings().database_url.get_secret_value()))
+    engine = connection.make_engine(Settings().database_url.get_secret_value())
+    opened.callback(engine.dispose)
+    connection.migrate(engine)
     print(f"The database has schema {connection.SCHEMA_REVISION}.")

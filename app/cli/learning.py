@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from app import limits
-from app.cli.console import database, print_table, progress_bars, read_settings, spare, store
+from app.cli.console import database, print_table, progress_bars, read_settings, refuse_to_replace, store
 from models.errors import CoursecastError
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def evaluate(
     groupings = read_groups(groups, data.student_ids, Settings().max_file_mb) if groups else {}
     if not output.parent.is_dir():
         raise CoursecastError(f"There is no folder {output.parent}.")
-    spare(output, b"Coursecast evaluation")
+    refuse_to_replace(output, b"Coursecast evaluation")
     _limit_threads()
     with progress_bars() as show:
         found = training.evaluate(data, settings, show)
@@ -75,7 +75,7 @@ def predict(
     """Write every student's likely majors and courses, with grade ranges and pass chances."""
     if file.suffix.lower() not in (".csv", ".parquet"):
         raise CoursecastError(f"{file} must end in .csv or .parquet.")
-    spare(file, b"pass_probability")
+    refuse_to_replace(file, b"pass_probability")
     from app.scoring.everyone import score_everyone
 
     with progress_bars() as show:

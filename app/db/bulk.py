@@ -76,6 +76,8 @@ def merge_attempts(
     added = counting.execute(insert(attempts).from_select(list(attempts.c), missing))
     changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount, 0, overwritten)
     if snapshot:
+        if {"major", "second_major"}.intersection(rows.columns):
+            connection.execute(delete(majors).where(_has_term_of_major(attempts), ~_has_term_of_major(incoming)))
         changes.removed = counting.execute(delete(attempts).where(~exists().where(same_key))).rowcount
         for table in (majors, students):
             connection.execute(delete(table).where(~exists().where(attempts.c.student_id == table.c.student_id)))
@@ -89,6 +91,10 @@ def _retried(incoming: Table) -> ColumnElement[bool]:
     termless, repeats = attempts.c.term_order == NO_TERM, exists().where(attempts.alias().c.attempt > 1)
     ungraded = attempts.c.points.is_(None) | (incoming.c.points.is_(None) & (incoming.c.status == "passed"))
     return differs & or_(termless & ungraded, termless & repeats, ungraded & repeats)
+
+
+def _has_term_of_major(rows: Table) -> ColumnElement[bool]:
+    return exists().where(rows.c.student_id == majors.c.student_id, rows.c.term_order == majors.c.term_order)
 
 
 def merge_majors(connection: Connection, latest: pd.DataFrame) -> tuple[int, int]:

@@ -21,6 +21,7 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
     """The stored rules with this import's settings added. Only a snapshot may change what stored rows mean."""
     bound = has_attempts(connection)
     stored = read_rules(connection) if bound else Rules()
+    options = options.with_preset(stored.grading)
     codes = {squeeze(code): meaning for code, meaning in (stored.grading.codes | options.grades).items()}
     scale, graded = _scale(options, stored.grading.scale), exists().where(attempts.c.points.is_not(None))
     if scale != stored.grading.scale and not snapshot and connection.scalar(select(graded)):

@@ -8,7 +8,7 @@ from models.arrays import Array, changes
 from models.errors import CoursecastError
 
 
-def number_attempts(name: str, rows: pd.DataFrame, policy: Duplicates | None) -> tuple[pd.DataFrame, str | None]:
+def settle_repeats(name: str, rows: pd.DataFrame, policy: Duplicates | None) -> tuple[pd.DataFrame, str | None]:
     """The rows in stored order with their `attempt`, and a note on any that repeat."""
     term = pd.factorize(rows.term_order, sort=True)[0]
     parts = [rows.student_id.cat.codes.to_numpy(), term, rows.course_id.cat.codes.to_numpy()]

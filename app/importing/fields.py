@@ -48,7 +48,7 @@ def read_fields(source: Source, options: Options, wanted: list[Field], lenient: 
     """With `lenient`, columns named for another file of the same import need not be in this one."""
     headers = source.headers
     if preset := options.preset or detect_preset(headers):
-        options = options.with_preset(preset)
+        options = options.model_copy(update={"preset": preset})
     keys = set(map(header_key, headers))
     named = {f: h for f, h in options.columns.items() if not lenient or (isinstance(h, str) and header_key(h) in keys)}
     columns = map_columns(headers, wanted, named, preset)

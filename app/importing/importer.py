@@ -23,7 +23,7 @@ from models.errors import CoursecastError
 from models.records import Course
 
 # Called with the rows written so far and the rows to write.
-Progress = Callable[[int, int], None]
+RowProgress = Callable[[int, int], None]
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Summary:
     renumberings: list[Renumbering] = field(default_factory=list)
 
     @property
-    def large_removal(self) -> int:
+    def rows_to_confirm(self) -> int:
         """The rows removed, if they are over a twentieth of those stored: more than corrections would remove."""
         changes = self.changes or bulk.Changes()
         return changes.removed if changes.removed * 19 > changes.changed + changes.unchanged else 0
@@ -50,7 +50,7 @@ def run_import(
     majors: Fields | None = None,
     catalogue: Fields | None = None,
     snapshot: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: RowProgress = lambda done, total: None,
 ) -> Summary:
     """The caller commits, or rolls back for a dry run."""
     given = [fields for fields in (transcripts, majors, catalogue) if fields]
@@ -80,7 +80,7 @@ def _import_transcripts(
     stored: dict[str, Course],
     summary: Summary,
     snapshot: bool,
-    progress: Progress,
+    progress: RowProgress,
 ) -> dict[str, Course]:
     rules, rows = summary.rules, fields.rows
     if erased := erased_among(connection, rows.student_id.cat.categories.tolist()):

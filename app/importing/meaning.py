@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from app import limits
-from app.importing.duplicates import number_attempts
+from app.importing.duplicates import settle_repeats
 from app.importing.fields import Fields
 from app.importing.headers import header_key
 from app.importing.table import look_up, recode
@@ -24,7 +24,7 @@ _CHOICES = 'grade points, or "passed", "failed", "withdrawn", "in_progress", "au
 
 
 @dataclass
-class Attempts:
+class Interpreted:
     rows: pd.DataFrame
     # Each grade as typed: its meaning, and its number of rows.
     grades: dict[str, tuple[Meaning, int]]
@@ -68,7 +68,7 @@ def credits_of(fields: Fields) -> Array:
     return look_up(rows.credits, fields.source.parsed(rows.credits, "value", parse), float)
 
 
-def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Attempts:
+def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Interpreted:
     rows, grades = fields.rows, _grade_meanings(fields, grading)
     points = look_up(rows.grade, {grade: meaning[0] for grade, (meaning, _) in grades.items()}, float)
     status = look_up(rows.grade, {grade: STATUSES.index(meaning[1]) for grade, (meaning, _) in grades.items()}, int)
@@ -84,7 +84,7 @@ def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Attempt
         status=pd.Categorical(STATUSES)[status],
         credits=credits_of(fields),
     )
-    found = Attempts(rows, grades)
+    found = Interpreted(rows, grades)
     if skipped := int((rows.status == "skip").sum()):
         rows = rows[rows.status != "skip"]
         found.notes.append(f"{skipped:,} rows were skipped, as the settings ask.")
@@ -92,7 +92,7 @@ def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Attempt
     if rows.term_order.any() and len(undated):
         problem = f"the term is empty, as on {len(undated) - 1:,} more rows. Only transfer credit may have no term."
         raise fields.source.error(undated.index[0], problem)
-    found.rows, note = number_attempts(fields.source.name, rows, fields.options.duplicates)
+    found.rows, note = settle_repeats(fields.source.name, rows, fields.options.duplicates)
     found.notes += [note] if note else []
     return found
 

@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from app.institution.grading import Code
+from app.institution.grading import Code, Grading
 from app.institution.rules import SimilarCourses
 from app.institution.terms import TermRules
+from app.institution.text import squeeze
 from models.records import Status
 
 Field = Literal[
@@ -38,11 +39,12 @@ class Options(BaseModel):
     student_prefix: str = ""
     course_prefix: str = ""
 
-    def with_preset(self, preset: Preset) -> "Options":
-        """The user's own settings win."""
-        own, given = self.model_dump(exclude_unset=True), PRESETS[preset]
-        grades = given["grades"] | self.grades
-        return Options.model_validate(given | own | {"grades": grades, "preset": preset})
+    def with_preset(self, stored: Grading) -> "Options":
+        """The user's own settings win. Once a preset's codes are stored, so are the settings that went with them."""
+        own, given = self.model_dump(exclude_unset=True), PRESETS[self.preset] if self.preset else None
+        if given is None or stored.codes.keys() >= set(map(squeeze, given["grades"])):
+            return self
+        return Options.model_validate(given | own | {"grades": given["grades"] | self.grades})
 
 
 PRESETS: dict[Preset, dict[str, Any]] = {

@@ -68,6 +68,15 @@ def test_the_latest_majors_are_kept_with_double_majors(any_site):
     assert any_site.query("SELECT student_id, major FROM majors ORDER BY major") == [("1", "History"), ("1", "Physics")]
 
 
+@pytest.mark.parametrize(("column", "major"), [("major", "Art"), ("note", "Law")])
+def test_a_snapshot_takes_a_major_away_with_its_term(any_site, column, major):
+    rows = "1,A 1,Fall 2020,A,Art\n2,A 1,Fall 2020,A,Art\n"
+    any_site.load(f"student,course,term,grade,major\n{rows}1,A 2,Fall 2021,A,Law\n")
+    any_site.run("import", "--majors", any_site.write("majors.csv", "student,term,major\n2,Fall 2022,Music\n"))
+    any_site.load(f"student,course,term,grade,{column}\n{rows}", "--snapshot", "--yes")
+    assert any_site.query("SELECT major FROM majors ORDER BY student_id") == [(major,), ("Music",)]
+
+
 @pytest.mark.parametrize(
     ("content", "options", "settings", "cause"),
     [

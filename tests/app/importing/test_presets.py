@@ -8,6 +8,14 @@ from tests.support import ROOT
 COLUMNS = "course_id, term_order, points, status"
 
 
+@pytest.mark.parametrize("options", [[], ["--snapshot"]])
+def test_stored_settings_win_over_a_preset(site, options):
+    export = "student,Course Prefix,Course Number,grade\n1,A,1,0.8\n1,A,2,O\n1,A,3,A\n"
+    site.load(export, "--preset=pdp", "--pass-mark=1", settings='[grades]\nO = "withdrawn"')
+    site.load(export, "--preset=pdp", *options)
+    assert site.rows("status") == [("failed",), ("withdrawn",), ("audit",)]
+
+
 def test_pdp(site):
     summary = site.load(
         "Student GUID,Race,Gender,Student Age,Academic Year,Academic Term,Course Prefix,Course Number,Course Name,"
