@@ -68,16 +68,19 @@ class Eligibility:
 
     def standing(self, attempts: Attempts) -> Standing:
         """A course once done stays done; otherwise the latest attempt counts."""
-        student, term, other = attempts.student, attempts.term, len(self.numbers)
+        student, other = attempts.student, len(self.numbers)
         number, own = numbered(attempts.course_ids, self.numbers, other), _STATE_OF_STATUS[attempts.status]
-        # A grade still missing after a year no longer holds a place.
-        own[(own == UNDER_WAY) & (term != NO_TERM) & (term <= self.last - YEAR)] = ATTEMPTED
+        own[(own == UNDER_WAY) & self.lapsed(attempts.term)] = ATTEMPTED
         rows = np.lexsort((own == DONE, own != UNTRIED, cells := student * (other + 1) + number))
         deciding = rows[::-1][changes(cells[rows[::-1]])]
         state = np.zeros((attempts.students, other + 1), np.int8)
         state.put(cells[deciding], own[deciding])
         held = deciding[own[deciding] >= UNDER_WAY]
         return Standing(state, (student[held], number[held]))
+
+    def lapsed(self, terms: Array | int) -> Array:
+        """A grade still missing after a year no longer holds a place."""
+        return np.asarray((terms != NO_TERM) & (terms <= self.last - YEAR))
 
     def retakes(self, standing: Standing, student: Array, index: Array) -> Array:
         state = standing.state[student, self.number_of[index]]

@@ -30,7 +30,7 @@ def measure_of(part: str, model: str = "blend") -> Measure:
 
 
 def without_each(cases: Caseload) -> tuple[Array, Caseload]:
-    """One student's latest courses, and their history once without each of them."""
+    """One student's latest courses, and their history once without each of them. Only the models can read it."""
     most = min(MOST_COURSES, max(REASONS, MOST_ROWS // (len(cases.history) + 1)))
     courses = np.array(list(dict.fromkeys(cases.history.course[::-1].tolist()))[:most], np.int64)
     copies = cases.history.take(np.zeros(len(courses), np.int64))

@@ -31,7 +31,11 @@ def suppose(adviser: Adviser, record: Record, changes: Record, coming: int) -> t
         same = [row for row in supposed if current(row[0], row[0]) == current(course_id, course_id)]
         # With no terms at all, a supposed grade can only mean the attempt on record.
         replaced = [row for row in same if row[1] == term] if term or not coming else []
-        replaced = replaced or [row for row in same if row[3] == "in_progress" and not term][-1:]
+        unfinished = [row for row in same if row[3] == "in_progress" and not term]
+        if status == "in_progress":
+            # A lapsed place can still get its grade, but to plan the course is to take it anew.
+            unfinished = [row for row in unfinished if not adviser.eligibility.lapsed(row[1])]
+        replaced = replaced or unfinished[-1:]
         if replaced:
             supposed = [row for row in supposed if row not in replaced]
             term, credits = replaced[0][1], replaced[0][4] if credits is None else credits

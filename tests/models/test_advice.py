@@ -7,6 +7,7 @@ from models.advice.adviser import Adviser
 from models.advice.difficulty import difficulties
 from models.advice.outcomes import Outcomes
 from models.advice.outlook import outlook
+from models.advice.planning import suppose
 from models.errors import ArtifactError
 from models.records import NO_TERM, YEAR, Course, Scale
 from models.store import Store
@@ -61,6 +62,14 @@ def test_a_pass_stands_and_otherwise_the_latest_attempt_counts(forecaster, statu
     found = [item for (item,) in adviser.named(cases, ["BIO 100"]).items(3)]
     assert [[obstacle["code"] for obstacle in item["obstacles"]] for item in found] == [[], obstacles, []]
     assert [item["retake"] for item in found] == [False, retake, False]
+
+
+@pytest.mark.parametrize(("begun", "planned_for"), [(NOW, NOW), (NOW - 2 * YEAR, NOW + YEAR)])
+def test_a_lapsed_course_is_planned_anew_but_graded_in_place(forecaster, begun, planned_for):
+    adviser, record = Adviser(forecaster, {}), [row("BIO 100", "in_progress", begun)]
+    planned = suppose(adviser, record, [row("BIO 100", "in_progress", NO_TERM)], NOW + YEAR)[1]
+    assert planned == [row("BIO 100", "in_progress", planned_for)]
+    assert suppose(adviser, record, [row("BIO 100", term=NO_TERM)], NOW + YEAR) == ([row("BIO 100", term=begun)], [])
 
 
 def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
