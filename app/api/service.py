@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,8 @@ from models.records import Course, Record
 from models.store import Store
 
 REFRESH_SECONDS = 1.0
+# A refused version may only have been half copied, so it is tried again.
+RETRY_SECONDS = 5.0
 # How long a revoked key can go on working.
 KEY_SECONDS = 2.0
 LOCK_SECONDS = 5
@@ -50,6 +53,7 @@ class Service:
         self.refusal: str | None = None
         self._promoted: list[str] = []
         self._revision: int | None = None
+        self._retry_at = math.inf
         self._keys: dict[bytes, tuple[float, tuple[str, str] | None]] = {}
         self._questions = Pool(self._answer)
         # Were each request to check its own key, a burst would open a connection apiece.
@@ -88,7 +92,7 @@ class Service:
     async def refresh(self) -> None:
         async with self._refreshing:
             promoted, revision = self.store.promoted(), await self.lookup.revision()
-            if (promoted, revision) != (self._promoted, self._revision):
+            if (promoted, revision) != (self._promoted, self._revision) or time.monotonic() > self._retry_at:
                 await asyncio.wrap_future(self._loader.submit(self._reload, promoted))
 
     async def watch(self) -> None:
@@ -128,10 +132,12 @@ class Service:
                 forecaster = load_for(rules.grading.scale, self.store, version)
             except ArtifactError as error:
                 refusal = refusal or str(error)
-                log.error("%s It is not served.", error)
+                if refusal != self.refusal:
+                    log.error("%s It is not served.", error)
             else:
                 log.info("Serving model %s.", version)
                 break
         adviser = Adviser(forecaster, catalogue) if forecaster else None
         self.rules, self.catalogue, self.loaded, self.refusal = rules, catalogue, adviser, refusal
         self._promoted, self._revision = promoted, revision
+        self._retry_at = time.monotonic() + RETRY_SECONDS if refusal else math.inf

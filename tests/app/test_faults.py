@@ -132,6 +132,16 @@ def test_a_damaged_version_is_refused_and_the_old_one_serves(site, university, n
         assert api.get(OUTLOOK).json()["model_version"] == good
 
 
+def test_a_version_whose_files_arrive_late_is_served(site, university):
+    store = Store(site.adopt(university).artifacts)
+    weights = store.folder(store.current()) / "weights.safetensors"
+    weights.rename(site.folder / "in-transit")
+    with site.serving(ready="/healthz") as server:
+        assert not server.answers("/readyz")
+        (site.folder / "in-transit").rename(weights)
+        wait_for(lambda: server.answers("/readyz"), 15)
+
+
 def test_a_model_of_another_scale_is_not_served(site, university):
     with site.adopt(university).serving() as server, server.client(site.key()) as api:
         site.run("import", university.folder / "transcripts.csv", "--pass-mark=2", "--snapshot")
