@@ -9,11 +9,13 @@ from pydantic import BaseModel, ConfigDict, model_validator
 # A term is the integer year * YEAR + season, so terms sort by time and subtract to years.
 YEAR = 1000
 NO_TERM = 0
-# Statistics of a course or group with fewer students than this could single one out, and are never shown.
+# Averages of a course or group with fewer students than this could single one out, and are never shown.
 SMALLEST_GROUP = 10
 
 
 class Status(StrEnum):
+    """Arrays of statuses hold their places in this order."""
+
     PASSED = "passed"
     FAILED = "failed"
     WITHDRAWN = "withdrawn"

@@ -93,7 +93,9 @@ class Consultation:
         history, version = self.cases.history, self.adviser.manifest.version
         informed = np.bincount(history.student, informative, history.count).tolist()
         unknown = self.adviser.unknown(self.cases, named)
-        metrics.count_courses(len(self.cases.attempts.student) + history.count * len(named), sum(map(len, unknown)))
+        read = len(self.cases.attempts.student) + history.count * len(named)
+        known = len(history) + history.count * sum(course_id in self.adviser.vocabulary.index for course_id in named)
+        metrics.count_courses(read, read - known)
         return [
             {
                 "student_id": student_id,
@@ -128,7 +130,7 @@ class Consultation:
 
     def _term_labels(self) -> list[str | None]:
         terms = self.cases.terms.tolist()
-        labels = {term: term_label(self.terms, term) for term in set(terms)}
+        labels = {term: self.terms.label(term) for term in set(terms)}
         return [labels[term] for term in terms]
 
     def _recorded(self) -> list[object]:
@@ -136,7 +138,3 @@ class Consultation:
 
     def _for_each(self, value: object) -> list[object]:
         return [value] * len(self.student_ids)
-
-
-def term_label(terms: TermRules, term: int) -> str | None:
-    return terms.label(term) if term else None

@@ -35,7 +35,7 @@ class CourseEntry(BaseModel):
     course_id: str = Field(examples=["MATH 201"])
     title: str | None = Field(examples=["Linear Algebra"])
     support: Support
-    retake: bool = Field(False, description="Whether the student has had a result in it before.")
+    retake: bool = Field(False, description="Whether the student has taken it before, or has credit for it.")
     obstacles: list[Obstacle] | None = Field(None, description="For a course asked for by name: what is in the way.")
     because: Because = None
 

@@ -76,9 +76,10 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 def _student_under_way() -> str:
     """A first-year student of the latest cohort: one whom an adviser would see."""
+    from app.db.connection import reading
     from app.db.records import all_records
 
-    with database().connect() as connection:
+    with reading(database()) as connection:
         records = {
             student_id: record for chunk in all_records(connection) for student_id, record in chunk.items() if record
         }

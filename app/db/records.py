@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, func, select
 
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import reading
@@ -30,10 +30,14 @@ def student_ranges(connection: Connection, size: int = 256) -> list[tuple[str, s
 
 
 def records_between(connection: Connection, first: str, last: str) -> dict[str, Record]:
+    """Call this while `reading`. Counting each student's rows is cheaper than reading their id with every one."""
     own, of_row = students.c.student_id, attempts.c.student_id
     student_ids = connection.scalars(select(own).where(own >= first, own <= last).order_by(own)).all()
-    with connection.execute(RECORD_ROWS.where(of_row >= first, of_row <= last)) as rows:
-        found = by_student(rows.cursor.fetchall())
+    within = (of_row >= first) & (of_row <= last)
+    lengths = connection.execute(select(of_row, func.count()).where(within).group_by(of_row).order_by(of_row)).all()
+    with connection.execute(RECORD_ROWS.with_only_columns(*_ATTEMPT).where(within)) as result:
+        rows = iter(result.cursor.fetchall())
+    found = {student_id: list(islice(rows, length)) for student_id, length in lengths}
     return {student_id: found.get(student_id, []) for student_id in student_ids}
 
 

@@ -11,7 +11,7 @@ from dateutil import parser as dates
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.institution.text import fold, squeeze
-from models.records import YEAR
+from models.records import NO_TERM, YEAR
 
 # A named season's place in the year is ten times the month in which it starts, plus its session.
 SEASONS = {"Winter": 1, "Spring": 2, "Summer": 6, "Fall": 9}
@@ -85,8 +85,10 @@ class TermRules(BaseModel):
             raise ValueError(f"cannot be put in order with terms such as {self.example!r}{advice}")
         return place
 
-    def label(self, place: int) -> str:
+    def label(self, place: int) -> str | None:
         """The institution's spelling of a term that may not have happened yet."""
+        if place == NO_TERM:
+            return None
         year, season = divmod(place, YEAR)
         if self.style == "counted":
             count = (year - 1) * (self.per_year or 1) + season
@@ -115,7 +117,7 @@ class TermRules(BaseModel):
 
     @property
     def example(self) -> str:
-        return self.label(2024 * YEAR + (90 if self.style in ("seasons", "dates") else 1))
+        return str(self.label(2024 * YEAR + (90 if self.style in ("seasons", "dates") else 1)))
 
     def seasons_named(self, name: str) -> list[int]:
         """The places in a year that a catalogue's season covers. It is a name, or a number as in the terms."""

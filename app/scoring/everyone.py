@@ -1,23 +1,24 @@
 """Students shared out among processes, and their rows written in order."""
 
+import gc
 import multiprocessing
 import os
 import threading
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
+import numpy as np
 import torch
 from sqlalchemy import Engine
 
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import make_engine, reading
 from app.db.records import records_between, student_ranges
-from app.scoring.rows import SCHEMA, Rows
+from app.scoring.rows import Rows, outlook_rows
+from app.scoring.writer import Writer
 from models.advice.adviser import Adviser
 from models.artifacts import load_for
 from models.errors import CoursecastError
@@ -25,6 +26,8 @@ from models.fitting import Progress
 from models.store import Store
 
 MOST_PROCESSES = 4
+# How many students a process takes at a time.
+SHARE = 1024
 
 
 @dataclass(frozen=True)
@@ -33,22 +36,21 @@ class _Job:
     artifacts: Path
     version: str
     limit: int
-    for_sheets: bool
 
-    def score(self, ends: tuple[str, str]) -> tuple[int, pa.Table]:
-        engine, rows = _open(self)
+    def score(self, ends: tuple[str, str]) -> tuple[list[str], Rows]:
+        engine, adviser = _open(self)
         with reading(engine) as connection, torch.inference_mode():
             records = records_between(connection, *ends)
-            return len(records), rows.table(records, self.limit)
+            return list(records), outlook_rows(adviser, list(records.values()), self.limit)
 
 
 def score_everyone(engine: Engine, store: Store, path: Path, limit: int, progress: Progress) -> int:
     """Returns the number of students. The file appears whole or not at all."""
     if (version := store.current()) is None:
         raise CoursecastError("No model has been trained. Run `coursecast train`.")
-    job = _Job(engine.url.render_as_string(False), store.root, version, limit, path.suffix.lower() == ".csv")
+    job = _Job(engine.url.render_as_string(False), store.root, version, limit)
     with reading(engine) as connection:
-        ranges = student_ranges(connection)
+        ranges = student_ranges(connection, SHARE)
     # No connection may be open across a fork.
     engine.dispose()
     draft, students = path.with_name(f".{path.name}.partial"), 0
@@ -56,14 +58,13 @@ def score_everyone(engine: Engine, store: Store, path: Path, limit: int, progres
     try:
         draft.touch(0o600)
         scored = pool.map(job.score, ranges)
-        with draft.open("wb") as file:
-            # The mark tells a spreadsheet that the text is UTF-8.
-            file.write("\ufeff".encode() if job.for_sheets else b"")
-            with (pyarrow.csv.CSVWriter if job.for_sheets else pyarrow.parquet.ParquetWriter)(file, SCHEMA) as writer:
-                for done, (count, table) in enumerate(scored, 1):
-                    writer.write_table(table)
-                    students += count
-                    progress("Predicting", done, len(ranges))
+        with reading(engine) as connection:
+            names = store.manifest(version), read_catalogue(connection), read_rules(connection).terms
+        with draft.open("wb") as file, closing(Writer(file, path.suffix.lower() == ".csv", *names)) as writer:
+            for done, (student_ids, rows) in enumerate(scored, 1):
+                writer.write(student_ids, rows)
+                students += len(student_ids)
+                progress("Predicting", done, len(ranges))
         draft.replace(path)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -78,13 +79,15 @@ def _begin() -> None:
             os._exit(1)
 
     torch.set_num_threads(1)
+    gc.freeze()
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of handing each back.
+    np.empty(30_000_000, np.uint8)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 @cache
-def _open(job: _Job) -> tuple[Engine, Rows]:
+def _open(job: _Job) -> tuple[Engine, Adviser]:
     engine = make_engine(job.url)
     with reading(engine) as connection:
-        rules, catalogue = read_rules(connection), read_catalogue(connection)
-    adviser = Adviser(load_for(rules.grading.scale, Store(job.artifacts), job.version), catalogue)
-    return engine, Rows(adviser, rules.terms, job.for_sheets)
+        scale, catalogue = read_rules(connection).grading.scale, read_catalogue(connection)
+    return engine, Adviser(load_for(scale, Store(job.artifacts), job.version), catalogue)

@@ -9,7 +9,6 @@ from fastapi import APIRouter, HTTPException, Path
 
 from app import limits
 from app.api import resources
-from app.api.answers import term_label
 from app.api.dependencies import After, Department, Limit, PageSize, Reading, Search
 from app.api.problems import documented
 from app.api.requests import PLAIN
@@ -74,7 +73,7 @@ async def get_enrolment(service: Reading, department: Department = "", limit: Li
     ]
     return {
         "model_version": adviser.manifest.version,
-        "term": term_label(service.rules.terms, term),
+        "term": service.rules.terms.label(term),
         "courses": courses,
     }
 

@@ -7,7 +7,6 @@ from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from app.api import metrics, resources
-from app.api.answers import term_label
 from app.api.dependencies import Monitoring
 from app.api.problems import documented
 from app.api.service import Service
@@ -22,9 +21,7 @@ _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; for
 async def get_model(service: Monitoring) -> Item:
     """The version being served, what it learned from, and its measured quality beside the base."""
     manifest = service.adviser.manifest
-    return dict(manifest) | {
-        "coming_term": term_label(service.rules.terms, manifest.calendar.after(manifest.calendar.last))
-    }
+    return dict(manifest) | {"coming_term": service.rules.terms.label(manifest.calendar.after(manifest.calendar.last))}
 
 
 @router.get("/healthz")

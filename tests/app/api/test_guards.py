@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from app import limits
@@ -144,6 +145,17 @@ def test_metrics_hold_no_ids(api):
     assert 'route="/v1/students/{student_id}/grades"' in text
     assert float(re.search(r"^coursecast_unknown_course_share (.+)", text, re.MULTILINE)[1]) > 0
     assert 0 < float(re.search(r"^coursecast_model_age_seconds{.*} (.+)", text, re.MULTILINE)[1]) < 3600
+
+
+def test_unknown_courses_are_counted_by_the_row(api):
+    def counts():
+        return np.array(
+            re.findall(r"^coursecast_courses_\w+_total (.+)", api.get("/metrics").text, re.MULTILINE), float
+        )
+
+    before = counts()
+    api.post("/v1/predictions", json={"courses": [{"course_id": own} for own in ("MATH 101", "NEW 1", "NEW 1")]})
+    assert (counts() - before).tolist() == [3, 2]
 
 
 def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(university, any_site):

@@ -40,6 +40,14 @@ def test_simulate_replaces_its_own_files(site):
     assert len(read_rows(site.folder / "b.csv")) == 50
 
 
+@pytest.mark.parametrize("command", [["migrate"], ["keys", "create", "a"], ["import", "export.csv"]])
+def test_a_finished_command_leaves_all_in_the_one_database_file(site, command):
+    site.write("export.csv", "student,course,term,grade\n1,A 1,Fall 2020,A\n")
+    with site.start(*command) as process:
+        assert process.wait() == 0
+    assert [path.name for path in site.folder.glob("coursecast.db*")] == ["coursecast.db"]
+
+
 def test_too_little_data_is_refused_with_the_reasons(site):
     site.load("student,course,term,grade\n1,A 1,Fall 2020,A\n")
     with pytest.raises(CommandError, match="grades: Fewer than 20 students"):
@@ -109,6 +117,23 @@ def test_predictions_stay_text_in_a_spreadsheet(site, university):
     rows, table = read_rows(site.folder / "all.csv"), pd.read_parquet(site.folder / "all.parquet")
     assert (rows[0]["student_id"], table.student_id[0]) == ("'=1+1", "=1+1")
     assert [float(row["probability"]) for row in rows] == table.probability.tolist()
+
+
+def test_predictions_are_in_order_and_cover_a_student_with_no_rows(any_site, university):
+    any_site.adopt(university).run("simulate", "more.csv", "--students", 1100, "--courses", 100)
+    any_site.run("import", "more.csv", "--snapshot", "--yes")
+    any_site.query("DELETE FROM attempts WHERE student_id = 'S000002'")
+    any_site.run("predict", "all.parquet", "--limit", 2)
+    table = pd.read_parquet(any_site.folder / "all.parquet")
+    assert table.student_id.tolist() == [f"S{number:06}" for number in range(1, 1101) for _ in range(4)]
+    assert set(table.student_id[table.basis == "population"]) == {"S000002"}
+    assert list(zip(table.kind, table["rank"], table.major.isna(), table.estimate.isna(), strict=True)) == 1100 * [
+        ("major", 1, False, True),
+        ("major", 2, False, True),
+        ("course", 1, True, False),
+        ("course", 2, True, False),
+    ]
+    assert table.title.dtype == "str"
 
 
 def test_the_report_stands_alone_and_suppresses_small_groups(university, transcripts, tmp_path):
