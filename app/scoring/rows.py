@@ -31,18 +31,15 @@ def _of_group(adviser: Adviser, records: Sequence[Record], places: Array, limit:
     found = outlook(adviser, cases, limit)
 
     def part(listed: Listing, own: Rows) -> Array:
-        student = listed.student
+        student, missing = listed.student, np.full(len(listed.student), np.nan)
         own = listed.columns | own | {"student": places[student], "informed": cases.history.lengths[student] > 0}
-        own["rank"], missing = (
-            np.arange(len(student)) - student.searchsorted(student) + 1,
-            np.full(len(student), np.nan),
-        )
+        own["rank"] = np.arange(len(student)) - student.searchsorted(student) + 1
         return np.array([own.get(name, missing) for name in _COLUMNS], float)
 
     if listed := found.listings.get("majors"):
         yield part(listed, {"major": listed.index})
     if listed := found.likely:
-        own = {"course": listed.index, "term": cases.terms[listed.student]}
+        own = {"course": listed.index, "term": cases.terms[listed.student], "support": adviser.students[listed.index]}
         for answers in filter(None, map(found.listings.get, ("grades", "ranking"))):
             own |= _aligned(answers, listed)
         yield part(listed, own)

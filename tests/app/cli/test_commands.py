@@ -136,6 +136,14 @@ def test_predictions_are_in_order_and_cover_a_student_with_no_rows(any_site, uni
     assert table.title.dtype == "str"
 
 
+def test_predictions_without_terms_say_how_many_students_stand_behind_them(site):
+    rows = (f"{n},C {c},{'ABCF'[(n + c * c) % 4]}\n" for n in range(120) for c in range(6) if c != n % 6)
+    site.load("student,course,grade\n" + "".join(rows))
+    site.run("train", "--config", QUICK)
+    site.run("predict", "all.csv")
+    assert {(row["term"], row["support"]) for row in read_rows(site.folder / "all.csv")} == {("", "100")}
+
+
 def test_the_report_stands_alone_and_suppresses_small_groups(university, transcripts, tmp_path):
     groups = tmp_path / "groups.csv"
     names = ["tiny"] * 9 + ["<b>left</b>", "right"] * 400
