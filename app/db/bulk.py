@@ -43,12 +43,16 @@ def has_attempts(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().select_from(attempts))))
 
 
+def major_columns(rows: pd.DataFrame) -> list[str]:
+    return [name for name in ("major", "second_major") if name in rows]
+
+
 def merge_attempts(
     connection: Connection,
     rows: pd.DataFrame,
     compared: list[str],
     snapshot: bool,
-    log: bool,
+    count_overwritten: bool,
     advance: Callable[[int], None],
 ) -> Changes:
     """Add new rows and update those that differ in the `compared` columns. A snapshot also removes the others."""
@@ -69,14 +73,14 @@ def merge_attempts(
     same_key = and_(*(column == incoming.c[column.name] for column in attempts.primary_key))
     differs = or_(*(attempts.c[name].is_distinct_from(incoming.c[name]) for name in compared))
     retried = select(func.count()).where(same_key, _retried(incoming))
-    overwritten = connection.execute(retried).scalar_one() if log else 0
+    overwritten = connection.execute(retried).scalar_one() if count_overwritten else 0
     counting = connection.execution_options(preserve_rowcount=True)
     changed = counting.execute(attempts.update().where(same_key, differs).values({n: incoming.c[n] for n in compared}))
     missing = select(incoming).where(~exists().where(same_key))
     added = counting.execute(insert(attempts).from_select(list(attempts.c), missing))
     changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount, 0, overwritten)
     if snapshot:
-        if {"major", "second_major"}.intersection(rows.columns):
+        if major_columns(rows):
             connection.execute(delete(majors).where(_has_term_of_major(attempts), ~_has_term_of_major(incoming)))
         changes.removed = counting.execute(delete(attempts).where(~exists().where(same_key))).rowcount
         for table in (majors, students):

@@ -107,8 +107,8 @@ def _import_transcripts(
 
     # A file with no credits column says nothing about credits, so the stored ones stay.
     compared = ["term", "grade", "points", "status", *(["credits"] if "credits" in fields.rows else [])]
-    summary.changes = bulk.merge_attempts(connection, rows, compared, snapshot, is_log(rows), advance)
-    if summary.changes.overwritten and not snapshot:
+    summary.changes = bulk.merge_attempts(connection, rows, compared, snapshot, not snapshot and is_log(rows), advance)
+    if summary.changes.overwritten:
         raise CoursecastError(
             f"{fields.source.name} differs from {summary.changes.overwritten:,} stored results. In a log, these "
             "could be new attempts or corrections. Import each student's whole log, or all rows with --snapshot."
@@ -117,7 +117,7 @@ def _import_transcripts(
     summary.terms = rows.drop_duplicates("term_order").sort_values("term_order").term.dropna().tolist()
     summary.grades = found.grades
     summary.notes += found.notes
-    if "major" in rows or "second_major" in rows:
+    if bulk.major_columns(rows):
         _import_majors(connection, rows, summary)
     return courses_of_rows(rows, stored)
 

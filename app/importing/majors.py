@@ -4,6 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
+from app.db.bulk import major_columns
 from app.importing.table import recode
 from app.institution.text import MISSING, fold
 
@@ -13,7 +14,7 @@ _NO_MAJOR = MISSING | {"undeclared", "undecided", "und", "undc", "undl", "unknow
 def latest_majors(rows: pd.DataFrame) -> pd.DataFrame:
     """student_id, major, term_order: the majors of each student's latest term that names any."""
     columns = []
-    for name in rows.columns.intersection(["major", "second_major"]):
+    for name in major_columns(rows):
         major = recode(rows[name], lambda cell: None if fold(cell) in _NO_MAJOR else cell)
         columns.append(_latest(rows[["student_id", "term_order"]].assign(major=major).dropna()))
     latest = _latest(pd.concat(columns))
