@@ -16,19 +16,19 @@ import torch
 from app.db.connection import open_database
 from app.db.records import load_dataset
 from benchmarks.harness import COURSECAST, report, timed
-from models import losses
-from models.card import figure
-from models.choices.course_backtest import backtest_courses, course_examples
-from models.choices.majors import backtest_majors, label_majors
-from models.config import LaterConfig, MajorConfig, Objective, RankerConfig, TrainingConfig
+from models.artifacts.card import figure
 from models.errors import UnsupportedError
-from models.fitting import Run
-from models.metrics import student_auc
-from models.outcomes.grades import backtest_grades
-from models.outcomes.levels import Levels
-from models.outcomes.questions import set_exam
-from models.outcomes.ranker import Ranker
-from models.splits import TEST, some_terms
+from models.estimators.baseline import Levels
+from models.estimators.bpr import Ranker
+from models.evaluation.holdout import set_exam
+from models.evaluation.metrics import student_auc
+from models.evaluation.splits import TEST, some_terms
+from models.tasks.course_backtest import backtest_courses, course_examples
+from models.tasks.grades import backtest_grades
+from models.tasks.majors import backtest_majors, label_majors
+from models.training import losses
+from models.training.config import LaterConfig, MajorConfig, Objective, RankerConfig, TrainingConfig
+from models.training.trainer import Run
 
 SHAPES = [[100], [500], [1000], [500] * 2, [500] * 3, [1000] * 6]
 

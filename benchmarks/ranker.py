@@ -11,13 +11,13 @@ import numpy as np
 import torch
 
 from benchmarks.harness import HERE, report
-from models.config import RankerConfig
-from models.fitting import Run
-from models.metrics import student_auc
-from models.outcomes.levels import Levels, labelled
-from models.outcomes.ranker import Ranker
-from models.transcripts import FAILED, PASSED, Transcripts, concatenate, number_attempts
-from models.vocabulary import Vocabulary
+from models.data.transcripts import FAILED, PASSED, Transcripts, concatenate, number_attempts
+from models.data.vocabulary import Vocabulary
+from models.estimators.baseline import Levels, labelled
+from models.estimators.bpr import Ranker
+from models.evaluation.metrics import student_auc
+from models.training.config import RankerConfig
+from models.training.trainer import Run
 
 STUDENTS, TASKS, OUTCOMES = 6043, 1458, 20_000_000
 

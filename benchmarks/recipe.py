@@ -10,10 +10,10 @@ from torch import nn
 from app.db.connection import open_database
 from app.db.records import load_dataset
 from benchmarks.harness import report
-from models.choices.majors import MajorModel, early_years, label_majors
-from models.config import MajorConfig
-from models.fitting import Run
-from models.splits import TEST, TRAIN, VALIDATION, split_students
+from models.evaluation.splits import TEST, TRAIN, VALIDATION, split_students
+from models.tasks.majors import MajorModel, early_years, label_majors
+from models.training.config import MajorConfig
+from models.training.trainer import Run
 
 
 def compare(data):

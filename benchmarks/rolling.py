@@ -13,13 +13,13 @@ from app.cli.console import database
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.records import all_records
 from benchmarks.harness import report
-from models import training
+from models import pipeline
 from models.advice.adviser import Adviser
-from models.config import TrainingConfig
-from models.dataset import build_dataset
-from models.metrics import calibration
-from models.records import YEAR
-from models.vocabulary import current_ids
+from models.data.dataset import build_dataset
+from models.data.records import YEAR
+from models.data.vocabulary import current_ids
+from models.evaluation.metrics import calibration
+from models.training.config import TrainingConfig
 
 NEXT_TERM_ALONE = TrainingConfig(
     **{name: {"max_steps": 1} for name in ("majors", "later", "process", "rbm", "dae", "ranker")}
@@ -31,7 +31,7 @@ def measure(records, catalogue, scale, term, same):
     before = {student: past for student, own in records.items() if (past := [row for row in own if row[1] < term])}
     taught = {row[0] for own in before.values() for row in own}
     data = build_dataset([before], taught, catalogue, {}, scale)
-    adviser = Adviser(training.refit(training.evaluate(data, NEXT_TERM_ALONE)), catalogue)
+    adviser = Adviser(pipeline.refit(pipeline.evaluate(data, NEXT_TERM_ALONE)), catalogue)
     known = set(map(same, taught))
     taken = {s: now for s in before if (now := {same(row[0]) for row in records[s] if row[1] == term} & known)}
     listed = adviser.courses(adviser.read([before[student] for student in taken], term), "next_term", 10)

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.harness import COURSECAST, HERE, free_port, load, peak_megabytes, report, server
-from models.store import Store
+from models.artifacts.store import Store
 
 ROUNDS = 3
 MAIN = ["majors", "courses", "grades", "ranking", "outlook"]

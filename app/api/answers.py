@@ -16,7 +16,7 @@ from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.advice.outlook import outlook
 from models.arrays import Array
-from models.records import NO_TERM, YEAR, Record
+from models.data.records import NO_TERM, YEAR, Record
 
 StudentKey = TypeVar("StudentKey", str, None)
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."

@@ -10,7 +10,7 @@ from app import limits
 from app.api.problems import invalid
 from app.institution.rules import Rules
 from app.institution.terms import TermRules
-from models.records import NO_TERM, Record
+from models.data.records import NO_TERM, Record
 
 PLAIN = r"^[^\x00-\x1f\x7f]*$"
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from app.api.replies import Range, Support, TermLabel
-from models.manifest import DataSummary
-from models.quality import Quality
-from models.records import Scale, Status
+from models.artifacts.manifest import DataSummary
+from models.data.records import Scale, Status
+from models.evaluation.backtest import Quality
 
 Next = Annotated[str | None, Field(description="Pass as `after` for the next page; null on the last.")]
 

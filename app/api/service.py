@@ -21,10 +21,10 @@ from app.institution.rules import Rules
 from app.settings import Settings
 from models.advice.adviser import Adviser
 from models.advice.listing import Item
-from models.artifacts import load_for
+from models.artifacts.store import Store
+from models.artifacts.weights import load_for
+from models.data.records import Course, Record
 from models.errors import ArtifactError
-from models.records import Course, Record
-from models.store import Store
 
 REFRESH_SECONDS = 1.0
 # A refused version may only have been half copied, so it is tried again.

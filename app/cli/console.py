@@ -14,7 +14,7 @@ from models.errors import CoursecastError
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
-    from models.store import Store
+    from models.artifacts.store import Store
 
 # Closing SQLite moves what was written from its log into the database file, which people copy alone.
 opened = ExitStack()
@@ -31,7 +31,7 @@ def database() -> Engine:
 
 def store() -> Store:
     from app.settings import Settings
-    from models.store import Store
+    from models.artifacts.store import Store
 
     return Store(Settings().artifact_dir)
 

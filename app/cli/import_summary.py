@@ -14,7 +14,7 @@ from app.importing.importer import Summary
 from app.importing.renumbering import Renumbering
 from app.institution.text import number
 from app.spreadsheet import as_text
-from models.records import YEAR
+from models.data.records import YEAR
 
 
 def print_summary(given: Sequence[Fields], summary: Summary, pending: bool) -> None:

@@ -12,24 +12,25 @@ from app.cli.console import database, print_table, progress_bars, read_settings,
 from models.errors import CoursecastError
 
 if TYPE_CHECKING:
-    from models.manifest import Manifest
+    from models.artifacts.manifest import Manifest
 
 Config = Annotated[Path | None, Option(exists=True, dir_okay=False, metavar="FILE", help="Training settings, in TOML.")]
 
 
 def train(config: Config = None) -> None:
     """Fit and measure every model, store a version, and make it current."""
-    from models.config import TrainingConfig
+    from models.training.config import TrainingConfig
 
     settings, versions = TrainingConfig.model_validate(read_settings(config)), store()
     with versions.training():
         from app.db.records import load_dataset
-        from models import artifacts, training
+        from models import pipeline
+        from models.artifacts import weights
 
         _limit_threads()
         with progress_bars() as show:
-            forecaster = training.refit(training.evaluate(load_dataset(database()), settings, show))
-        version = artifacts.save(forecaster, versions)
+            forecaster = pipeline.refit(pipeline.evaluate(load_dataset(database()), settings, show))
+        version = weights.save(forecaster, versions)
         _print_quality(forecaster.manifest)
         if objections := forecaster.manifest.objections:
             raise CoursecastError(
@@ -52,8 +53,8 @@ def evaluate(
     from app.importing.groups import read_groups
     from app.report.page import render
     from app.settings import Settings
-    from models import training
-    from models.config import TrainingConfig
+    from models import pipeline
+    from models.training.config import TrainingConfig
 
     settings, data = TrainingConfig.model_validate(read_settings(config)), load_dataset(database())
     groupings = read_groups(groups, data.student_ids, Settings().max_file_mb) if groups else {}
@@ -62,7 +63,7 @@ def evaluate(
     refuse_to_replace(output, b"Coursecast evaluation")
     _limit_threads()
     with progress_bars() as show:
-        found = training.evaluate(data, settings, show)
+        found = pipeline.evaluate(data, settings, show)
     output.write_text(render(found, groupings), "utf-8")
     _print_quality(found.manifest())
     print(f"Wrote {output}.")
@@ -92,7 +93,7 @@ def _limit_threads() -> None:
 
 
 def _print_quality(manifest: Manifest) -> None:
-    from models.card import figure
+    from models.artifacts.card import figure
 
     rows = [
         (task, measure, figure(value), figure(quality.scores["base"].get(measure)), f"{quality.questions:,}")

@@ -51,7 +51,7 @@ def prune(keep: Annotated[int, typer.Option(min=0, help="How many of the newest 
 
 def _make_current(version: str, rollback: bool) -> None:
     from app.db.catalogue import read_rules
-    from models.artifacts import load_for
+    from models.artifacts.weights import load_for
 
     with database().connect() as connection:
         load_for(read_rules(connection).grading.scale, store(), version)

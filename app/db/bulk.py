@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from app.db.tables import attempts, majors, students
-from models.records import NO_TERM
+from models.data.records import NO_TERM
 
 CHUNK_ROWS = 100_000
 

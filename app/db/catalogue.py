@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.db.tables import courses, institution
 from app.institution.rules import Rules
-from models.records import Course
+from models.data.records import Course
 
 
 def read_revision(connection: Connection) -> int:

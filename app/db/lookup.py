@@ -15,7 +15,7 @@ from sqlalchemy.types import NullType
 
 from app.db.records import RECORD_ROWS, by_student
 from app.db.tables import api_keys, attempts, institution, students
-from models.records import Record
+from models.data.records import Record
 
 # What the database raises when it is down, locked or full.
 UNAVAILABLE = (

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Engine, func, select
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import reading
 from app.db.tables import attempts, majors, students
-from models.dataset import Dataset, build_dataset
-from models.records import Record
+from models.data.dataset import Dataset, build_dataset
+from models.data.records import Record
 
 _ATTEMPT = [attempts.c[name] for name in ("course_id", "term_order", "points", "status", "credits")]
 RECORD_ROWS = select(*_ATTEMPT, attempts.c.student_id).order_by(*attempts.primary_key)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, delete, insert, select
 
 from app.db.catalogue import write_courses
 from app.db.tables import attempts, courses, erasures, institution, majors, students
-from models.records import Course
+from models.data.records import Course
 
 
 def exists(connection: Connection, student_id: str) -> bool:

@@ -13,8 +13,8 @@ from app.institution.grading import Grading
 from app.institution.rules import Rules
 from app.institution.terms import TermRules
 from app.institution.text import number, squeeze
+from models.data.records import NO_TERM, Scale
 from models.errors import CoursecastError
-from models.records import NO_TERM, Scale
 
 
 def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Rules:

@@ -14,9 +14,9 @@ from app.importing.table import join, recode
 from app.institution.rules import SimilarCourses
 from app.institution.terms import TermRules
 from app.institution.text import MISSING, fold, squeeze
+from models.data.records import Course
+from models.data.vocabulary import current_ids
 from models.errors import CoursecastError
-from models.records import Course
-from models.vocabulary import current_ids
 
 _YES, _NO = {"yes", "y", "true", "1", "x", "retired"}, {"no", "n", "false", "0", ""}
 

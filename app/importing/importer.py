@@ -19,8 +19,8 @@ from app.importing.renumbering import Renumbering, find_renumberings
 from app.importing.table import recode
 from app.institution.grading import Meaning
 from app.institution.rules import Rules
+from models.data.records import Course
 from models.errors import CoursecastError
-from models.records import Course
 
 # Called with the rows written so far and the rows to write.
 RowProgress = Callable[[int, int], None]

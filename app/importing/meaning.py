@@ -16,8 +16,8 @@ from app.institution.grading import Grading, Meaning
 from app.institution.terms import TermRules
 from app.institution.text import MISSING, fold, number
 from models.arrays import Array
+from models.data.records import NO_TERM, Status
 from models.errors import CoursecastError
-from models.records import NO_TERM, Status
 
 STATUSES = [*(status.value for status in Status), "skip"]
 _CHOICES = 'grade points, or "passed", "failed", "withdrawn", "in_progress", "audit", "transfer" or "skip"'

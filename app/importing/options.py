@@ -8,7 +8,7 @@ from app.institution.grading import Code, Grading
 from app.institution.rules import SimilarCourses
 from app.institution.terms import TermRules
 from app.institution.text import squeeze
-from models.records import Status
+from models.data.records import Status
 
 Field = Literal[
     "student_id", "course_id", "subject", "number", "grade", "outcome", "term", "year", "credits", "major",

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from app.db.bulk import course_spans
 from app.importing.headers import header_key
-from models.records import YEAR, Course
-from models.vocabulary import current_ids
+from models.data.records import YEAR, Course
+from models.data.vocabulary import current_ids
 
 FEWEST_ROWS = 5
 # How long the old code may run on after the new one starts, and how long a course may pause between them.

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from app.institution.text import number, squeeze
-from models.records import Scale, Status
+from models.data.records import Scale, Status
 
 LETTERS = {
     "a+": 4.0, "a": 4.0, "a-": 3.7, "b+": 3.3, "b": 3.0, "b-": 2.7, "c+": 2.3,

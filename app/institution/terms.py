@@ -11,7 +11,7 @@ from dateutil import parser as dates
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.institution.text import fold, squeeze
-from models.records import NO_TERM, YEAR
+from models.data.records import NO_TERM, YEAR
 
 # A named season's place in the year is ten times the month in which it starts, plus its session.
 SEASONS = {"Winter": 1, "Spring": 2, "Summer": 6, "Fall": 9}

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.report.plots import plots_of
 from models.arrays import Array
-from models.card import figure
-from models.records import SMALLEST_GROUP
-from models.training import Evaluation
+from models.artifacts.card import figure
+from models.data.records import SMALLEST_GROUP
+from models.pipeline import Evaluation
 
 TASKS = {
     "majors": "Likely majors",

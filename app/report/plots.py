@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from torch import nn
 
-from models.metrics import Series
-from models.quality import Backtest
+from models.evaluation.backtest import Backtest
+from models.evaluation.metrics import Series
 
 COLOURS = {"blend": "#1f5fa8", "base": "#8a8f98"}
 OTHER = "#d9822b"

@@ -20,10 +20,10 @@ from app.db.records import records_between, student_ranges
 from app.scoring.rows import Rows, outlook_rows
 from app.scoring.writer import Writer
 from models.advice.adviser import Adviser
-from models.artifacts import load_for
+from models.artifacts.store import Store
+from models.artifacts.weights import load_for
 from models.errors import CoursecastError
-from models.fitting import Progress
-from models.store import Store
+from models.training.trainer import Progress
 
 MOST_PROCESSES = 4
 # How many students a process takes at a time.

@@ -8,7 +8,7 @@ from models.advice.adviser import Adviser
 from models.advice.listing import Listing
 from models.advice.outlook import outlook
 from models.arrays import Array
-from models.records import Record
+from models.data.records import Record
 
 # The grade model pads transcripts to the longest, so students of like lengths go through it in groups of this size.
 GROUP = 256

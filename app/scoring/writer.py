@@ -12,8 +12,8 @@ from app.institution.terms import TermRules
 from app.scoring.rows import OUTCOMES, Rows
 from app.spreadsheet import as_text
 from models.arrays import Array
-from models.manifest import Manifest
-from models.records import Course
+from models.artifacts.manifest import Manifest
+from models.data.records import Course
 
 _TEXTS = ["student_id", "model_version", "basis", "kind", "term", "major", "course_id", "title"]
 _FIGURES = {"rank": pa.int64()} | dict.fromkeys(["probability", *OUTCOMES], pa.float64())

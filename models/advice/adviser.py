@@ -9,12 +9,12 @@ import numpy as np
 from models.advice.eligibility import Eligibility, Standing
 from models.advice.listing import Listing, rounded, top
 from models.arrays import Array
+from models.data.records import Course, Record
+from models.data.transcripts import Attempts, Transcripts, by_column, encode
+from models.data.vocabulary import department_of, departments_named
 from models.errors import UnsupportedError
-from models.forecaster import Forecaster
-from models.quality import Task
-from models.records import Course, Record
-from models.transcripts import Attempts, Transcripts, by_column, encode
-from models.vocabulary import department_of, departments_named
+from models.evaluation.backtest import Task
+from models.tasks.forecaster import Forecaster
 
 Horizon = Literal["next_term", "later"]
 Model = TypeVar("Model")

@@ -10,7 +10,7 @@ from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.advice.planning import credit_weights
 from models.arrays import Array
-from models.records import SMALLEST_GROUP
+from models.data.records import SMALLEST_GROUP
 
 EIGHTY_PERCENT = 1.2816
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Array, changes, runs
-from models.forecaster import Forecaster
-from models.records import NO_TERM, YEAR, Course
-from models.transcripts import Attempts, numbered
-from models.vocabulary import current_ids
+from models.data.records import NO_TERM, YEAR, Course
+from models.data.transcripts import Attempts, numbered
+from models.data.vocabulary import current_ids
+from models.tasks.forecaster import Forecaster
 
 RETIRED_AFTER = 4 * YEAR
 UNTRIED, ATTEMPTED, UNDER_WAY, DONE = range(4)

@@ -7,7 +7,7 @@ import numpy as np
 from models.advice.adviser import Adviser, Caseload
 from models.advice.listing import Listing, rounded
 from models.arrays import Array
-from models.transcripts import planned
+from models.data.transcripts import planned
 
 
 class Outcomes:

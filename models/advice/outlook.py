@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from models.advice.adviser import Adviser, Caseload
 from models.advice.listing import Listing
 from models.advice.outcomes import Outcomes
-from models.quality import Task
+from models.evaluation.backtest import Task
 
 PARTS: dict[str, Task] = {"majors": "majors", "courses": "next_term", "grades": "grades", "ranking": "pass"}
 

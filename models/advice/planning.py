@@ -9,8 +9,8 @@ from models.advice.adviser import Adviser
 from models.advice.listing import Item
 from models.advice.outcomes import Outcomes
 from models.arrays import Array
-from models.outcomes.intervals import SHARES
-from models.records import Record
+from models.data.records import Record
+from models.estimators.intervals import SHARES
 
 DRAWS = 8000
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from models.store import Store
+from models.artifacts.store import Store
 from tests.support import QUICK, CommandError, Site, wait_for
 
 OUTLOOK = "/v1/students/S000001/outlook"

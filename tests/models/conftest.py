@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from models.config import TrainingConfig
+from models.training.config import TrainingConfig
 from tests.support import QUICK
 
 

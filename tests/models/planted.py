@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from models.dataset import build_dataset
-from models.records import YEAR, Scale
+from models.data.dataset import build_dataset
+from models.data.records import YEAR, Scale
 
 SUBJECTS = ("ART", "BIO")
 SCALE = Scale(worst=0, best=10, pass_mark=5, letters=False)

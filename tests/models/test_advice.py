@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 import torch
 
-from models import artifacts, training
+from models import pipeline
 from models.advice.adviser import Adviser
 from models.advice.difficulty import difficulties
 from models.advice.outcomes import Outcomes
 from models.advice.outlook import outlook
 from models.advice.planning import suppose
+from models.artifacts import weights
+from models.artifacts.store import Store
+from models.data.records import NO_TERM, YEAR, Course, Scale
 from models.errors import ArtifactError
-from models.records import NO_TERM, YEAR, Course, Scale
-from models.store import Store
 from tests.models.planted import dataset_of, planted_records
 
 NOW = 2018090
@@ -27,7 +28,7 @@ def forecaster(quick):
     for student in ("12", "14", "28"):
         records[student].append(row("ART 250"))
     catalogue = {"ART 103": Course("ART 103", equivalent_to="ART 100")}
-    return training.refit(training.evaluate(dataset_of(records, catalogue=catalogue), quick))
+    return pipeline.refit(pipeline.evaluate(dataset_of(records, catalogue=catalogue), quick))
 
 
 def listed(forecaster, record, *courses, horizon="next_term"):
@@ -104,7 +105,7 @@ def test_a_rare_course_has_a_wider_interval_and_no_difficulty(forecaster):
 def test_estimates_are_on_a_scale_where_one_is_best(quick):
     records = {s: [(*r[:2], 5 - 0.4 * r[2], *r[3:]) for r in rows] for s, rows in planted_records().items()}
     data = dataset_of(records, scale=Scale(worst=5, best=1, pass_mark=3, letters=False))
-    adviser = Adviser(training.refit(training.evaluate(data, quick)), {})
+    adviser = Adviser(pipeline.refit(pipeline.evaluate(data, quick)), {})
     found = outlook(adviser, adviser.read([records["14"]]), 1).listings
     (grade,), (passing,) = found["grades"].items(1)[0], found["ranking"].items(1)[0]
     assert grade["course_id"].startswith("ART")
@@ -115,7 +116,7 @@ def test_estimates_are_on_a_scale_where_one_is_best(quick):
 def test_a_mistyped_year_does_not_move_the_present(quick):
     records = planted_records()
     records["0"].append(row("ART 100", term=2081090))
-    forecaster = training.refit(training.evaluate(dataset_of(records), quick))
+    forecaster = pipeline.refit(pipeline.evaluate(dataset_of(records), quick))
     assert forecaster.manifest.calendar.last == NOW
     assert len(listed(forecaster, [])) == 32
 
@@ -123,5 +124,5 @@ def test_a_mistyped_year_does_not_move_the_present(quick):
 def test_weights_that_are_not_finite_are_never_stored(forecaster, tmp_path, monkeypatch):
     monkeypatch.setattr(forecaster.facts, "enrolment", torch.tensor([float("nan")]))
     with pytest.raises(ArtifactError, match="not finite"):
-        artifacts.save(forecaster, Store(tmp_path))
+        weights.save(forecaster, Store(tmp_path))
     assert list(tmp_path.iterdir()) == []

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from models import artifacts, training
+from models import pipeline
 from models.advice.adviser import Adviser
 from models.advice.outcomes import Outcomes
-from models.config import TrainingConfig
-from models.store import Store
+from models.artifacts import weights
+from models.artifacts.store import Store
+from models.training.config import TrainingConfig
 from tests.models.planted import dataset_of, planted_records
 
 ASKED = ["ART 200", "ART 201", "BIO 200", "BIO 201"]
@@ -54,7 +55,7 @@ each_model = pytest.mark.parametrize(("settings", "task", "member"), MODELS)
 @cache
 def trained(settings, attempt=1):
     config = {name: small | SETTINGS[settings].get(name, {}) for name, small in SMALL.items()}
-    return training.refit(training.evaluate(dataset_of(planted_records()), TrainingConfig.model_validate(config)))
+    return pipeline.refit(pipeline.evaluate(dataset_of(planted_records()), TrainingConfig.model_validate(config)))
 
 
 def scores(forecaster, task, member, records):
@@ -94,7 +95,7 @@ def test_same_seed_same_result(settings, task, member):
 
 @each_model
 def test_saved_and_loaded_is_equal(settings, task, member, tmp_path):
-    loaded = artifacts.load(Store(tmp_path), artifacts.save(trained(settings), Store(tmp_path)))
+    loaded = weights.load(Store(tmp_path), weights.save(trained(settings), Store(tmp_path)))
     assert np.array_equal(*(scores(model, task, member, FIRST_YEARS) for model in (trained(settings), loaded)))
 
 

@@ -9,9 +9,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models import losses, metrics
-from models.outcomes.intervals import Quantiles
-from models.outcomes.triples import sample_triples
+from models.estimators.intervals import Quantiles
+from models.estimators.triples import sample_triples
+from models.evaluation import metrics
+from models.training import losses
 from tests.models.planted import dataset_of
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from models.choices.course_backtest import backtest_courses, course_examples
-from models.choices.majors import backtest_majors, label_majors
-from models.fitting import Run
-from models.outcomes.grades import backtest_grades
-from models.outcomes.passing import backtest_pass
-from models.outcomes.questions import set_exam
-from models.splits import TEST, ask_folds, some_terms
-from models.transcripts import FAILED, PASSED
+from models.data.transcripts import FAILED, PASSED
+from models.evaluation.holdout import set_exam
+from models.evaluation.splits import TEST, ask_folds, some_terms
+from models.tasks.course_backtest import backtest_courses, course_examples
+from models.tasks.grades import backtest_grades
+from models.tasks.majors import backtest_majors, label_majors
+from models.tasks.passing import backtest_pass
+from models.training.trainer import Run
 from tests.models.planted import dataset_of, planted_records
 
 

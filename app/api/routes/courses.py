@@ -15,8 +15,8 @@ from app.api.requests import PLAIN
 from models.advice.adviser import Adviser
 from models.advice.difficulty import difficulties
 from models.advice.listing import Item
-from models.records import SMALLEST_GROUP, Course
-from models.vocabulary import department_of, departments_named
+from models.data.records import SMALLEST_GROUP, Course
+from models.data.vocabulary import department_of, departments_named
 
 router = APIRouter(prefix="/v1", tags=["courses"], responses=documented())
 

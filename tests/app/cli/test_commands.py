@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from models.store import Store
+from models.artifacts.store import Store
 from tests.support import QUICK, CommandError, read_rows
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.institution.grading import Grading
-from models.records import Scale
+from models.data.records import Scale
 
 POINTS = {"A+": 4.0, "A": 4.0, "A-": 3.7, "B+": 3.3, "B-": 2.7, "C": 2.0, "D-": 0.7, "F": 0.0}
 

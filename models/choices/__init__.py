@@ -1,1 +1,0 @@
-"""What a student will choose: majors and courses."""

@@ -1,0 +1,1 @@
+"""Records, and the arrays that the models read."""

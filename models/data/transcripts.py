@@ -1,0 +1,172 @@
+"""Many students' rows in flat arrays: the one form that every model reads."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Array, changes, runs
+from models.data.records import Record, Scale, Status
+from models.data.vocabulary import Vocabulary
+
+STATUS_INDEX = {status.value: index for index, status in enumerate(Status)}
+PASSED, FAILED, WITHDRAWN, IN_PROGRESS, AUDIT, TRANSFER = range(len(Status))
+# Which attempt a row is: the first, one in a later term, or one more within the same term or log.
+FIRST, RETAKE, REPEAT = range(3)
+
+_PASS_LABEL = np.array([1, 0, np.nan, np.nan, np.nan, np.nan], np.float32)
+_DONE = np.array([True, False, False, False, False, True])
+_COLUMNS = ("course", "term", "grade", "status", "attempt")
+
+
+@dataclass
+class Transcripts:
+    """Rows are sorted by student and then by time. A student may have none."""
+
+    count: int
+    student: Array
+    course: Array
+    term: Array
+    # 0 is the worst grade and 1 the best, whichever way the scale runs; NaN without points.
+    grade: Array
+    status: Array
+    attempt: Array
+
+    def __len__(self) -> int:
+        return len(self.course)
+
+    @cached_property
+    def offsets(self) -> Array:
+        return self.student.searchsorted(np.arange(self.count + 1))
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.bincount(self.student, minlength=self.count)
+
+    @property
+    def position(self) -> Array:
+        return np.asarray(np.arange(len(self)) - self.offsets[self.student])
+
+    @property
+    def passed(self) -> Array:
+        """1, 0, or NaN where the row has no pass label."""
+        return np.asarray(_PASS_LABEL[self.status])
+
+    @property
+    def done(self) -> Array:
+        return np.asarray(_DONE[self.status])
+
+    @cached_property
+    def first_term(self) -> Array:
+        return self._term_at(self.offsets[:-1])
+
+    @cached_property
+    def last_term(self) -> Array:
+        return self._term_at(self.offsets[1:] - 1)
+
+    @cached_property
+    def opens_term(self) -> Array:
+        """True at each student's first row of each term."""
+        return changes(self.term + (self.student << 32))
+
+    @cached_property
+    def terms_enrolled(self) -> Array:
+        return np.bincount(self.student[self.opens_term], minlength=self.count)
+
+    def students_by_course(self, courses: int) -> Array:
+        pairs = np.sort(self.student * courses + self.course)
+        return np.bincount(pairs[changes(pairs)] % courses, minlength=courses)
+
+    def where(self, keep: Array) -> "Transcripts":
+        """The same students with some of their rows."""
+        rows = np.flatnonzero(keep)
+        return self._rows(self.count, self.student[rows], rows)
+
+    def take(self, students: Array) -> "Transcripts":
+        """Some of the students, numbered anew. One may appear several times."""
+        lengths = self.lengths[students]
+        student = np.repeat(np.arange(len(students)), lengths)
+        return self._rows(len(students), student, runs(self.offsets[students], lengths))
+
+    def before(self, terms: Array) -> "Transcripts":
+        return self.where(self.term < terms[self.student])
+
+    def chunks(self, size: int) -> Iterator[tuple[Array, "Transcripts"]]:
+        for start in range(0, self.count, size):
+            students = np.arange(start, min(start + size, self.count))
+            yield students, self.take(students)
+
+    def _rows(self, count: int, student: Array, rows: Array) -> "Transcripts":
+        return Transcripts(
+            count, student, self.course[rows], self.term[rows], self.grade[rows], self.status[rows], self.attempt[rows]
+        )
+
+    def _term_at(self, rows: Array) -> Array:
+        if not len(self):
+            return np.zeros(self.count, np.int64)
+        return np.asarray(self.term.take(rows, mode="clip") * (self.lengths > 0))
+
+
+class Attempts(NamedTuple):
+    """Records by column, with every course, known to the models or not."""
+
+    students: int
+    student: Array
+    course_ids: Sequence[str]
+    term: Array
+    points: Array
+    status: Array
+
+
+def by_column(records: Sequence[Record]) -> Attempts:
+    """Each record is in time order."""
+    ids, terms, points, statuses, _ = tuple(zip(*chain.from_iterable(records), strict=True)) or ((),) * 5
+    student = np.arange(len(records)).repeat([len(record) for record in records])
+    status = numbered(statuses, STATUS_INDEX).astype(np.int8)
+    return Attempts(len(records), student, ids, np.array(terms, np.int64), np.array(points, np.float32), status)
+
+
+def numbered(names: Sequence[str], numbers: Mapping[str, int], otherwise: int = -1) -> Array:
+    return np.fromiter(map(numbers.get, names, repeat(otherwise)), np.int64, len(names))
+
+
+def encode(attempts: Attempts, vocabulary: Vocabulary, scale: Scale) -> Transcripts:
+    """Courses outside the vocabulary are left out."""
+    course = numbered(attempts.course_ids, vocabulary.index)
+    known = course >= 0
+    student, course, term = attempts.student[known], course[known], attempts.term[known]
+    if not term.all() and term.any():
+        # Credit with no term, such as a transfer, counts from the student's first term.
+        dated = np.flatnonzero(term)
+        following = dated.take(dated.searchsorted(np.arange(len(term))), mode="clip")
+        term = term[following] * (student[following] == student)
+    grade, status = (attempts.points[known] - scale.worst) / scale.span, attempts.status[known]
+    return Transcripts(attempts.students, student, course, term, grade, status, number_attempts(student, course, term))
+
+
+def number_attempts(student: Array, course: Array, term: Array) -> Array:
+    pair = (student << 32) + course
+    order = pair.argsort(kind="stable")
+    again = np.flatnonzero(~changes(pair[order]))
+    attempt = np.zeros(len(pair), np.int8)
+    attempt[order[again]] = RETAKE + (term[order[again]] == term[order[again - 1]])
+    return attempt
+
+
+def concatenate(parts: Sequence[Transcripts]) -> Transcripts:
+    starts = np.cumsum([0, *(part.count for part in parts)])
+    student = np.concatenate([part.student + start for part, start in zip(parts, starts, strict=False)])
+    columns = (np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS)
+    return Transcripts(int(starts[-1]), student, *columns)
+
+
+def planned(history: Transcripts, student: Array, course: Array, terms: Array) -> Transcripts:
+    """Rows to forecast: each `student` of `history` takes `course`, in that student's entry of `terms`."""
+    earlier = np.sort(((history.student << 32) + history.course)[history.status <= WITHDRAWN])
+    asked = (student << 32) + course
+    retake = earlier.searchsorted(asked, "right") > earlier.searchsorted(asked)
+    grade, status = np.full(len(course), np.nan, np.float32), np.full(len(course), IN_PROGRESS, np.int8)
+    return Transcripts(history.count, student, course, terms[student], grade, status, retake.astype(np.int8))

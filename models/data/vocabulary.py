@@ -1,0 +1,90 @@
+"""The map between the user's course ids and the models' indices."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from models.arrays import Array
+from models.data.records import Course
+
+_SUBJECT = re.compile(r"(.+?)[\s\-_:./]+(?=\w)|([^\W\d]+)(?=\d)")
+
+
+class Vocabulary(BaseModel):
+    """Equivalent ids share an index. An id with no index is unknown: models skip it and answers name it."""
+
+    course_ids: list[str]
+    departments: list[str | None]
+    aliases: dict[str, str] = {}
+    majors: list[str] = []
+
+    @classmethod
+    def build(cls, taken_ids: Iterable[str], catalogue: Mapping[str, Course]) -> Self:
+        current = current_ids(catalogue)
+        course_ids = sorted({current.get(course_id, course_id) for course_id in taken_ids})
+        known = set(course_ids)
+        return cls(
+            course_ids=course_ids,
+            departments=[department_of(catalogue.get(course_id, Course(course_id))) for course_id in course_ids],
+            aliases={old: new for old, new in current.items() if new in known},
+        )
+
+    def __len__(self) -> int:
+        return len(self.course_ids)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        own = {course_id: index for index, course_id in enumerate(self.course_ids)}
+        return own | {old: own[new] for old, new in self.aliases.items()}
+
+    @cached_property
+    def department_index(self) -> Array:
+        return _number([department or "" for department in self.departments])
+
+    @cached_property
+    def tier_index(self) -> Array:
+        """Courses of one department and level, such as MATH 3xx, share a tier."""
+        pairs = zip(self.departments, self.course_ids, strict=True)
+        return _number([f"{department} {_level(course_id)}" for department, course_id in pairs])
+
+
+def current_ids(catalogue: Mapping[str, Course]) -> dict[str, str]:
+    """For each id with an equivalent, the end of its chain. In a circle, that is the least id still in use."""
+    following = {course.course_id: course.equivalent_to for course in catalogue.values() if course.equivalent_to}
+    current = {}
+    for start in following:
+        chain = [start]
+        while chain[-1] in following and following[chain[-1]] not in chain:
+            chain.append(following[chain[-1]])
+        end = chain[-1]
+        if end in following:
+            end = min(chain[chain.index(following[end]) :], key=lambda key: (catalogue[key].retired, key))
+        if end != start:
+            current[start] = end
+    return current
+
+
+def department_of(course: Course) -> str | None:
+    """As recorded, or else the subject that leads the id."""
+    subject = _SUBJECT.match(course.course_id)
+    return course.department or (subject and (subject[1] or subject[2])) or None
+
+
+def departments_named(name: str, departments: Collection[str | None]) -> set[str | None]:
+    """Case matters only where it tells two departments apart."""
+    name = name.strip()
+    return {name} if name in departments else {own for own in departments if (own or "").casefold() == name.casefold()}
+
+
+def _level(course_id: str) -> str:
+    subject = _SUBJECT.match(course_id)
+    number = course_id[subject.end() :] if subject else ""
+    return number[0] if re.match(r"\d{3}", number) else ""
+
+
+def _number(names: list[str]) -> Array:
+    return np.unique(names, return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""The models that tasks are made of."""

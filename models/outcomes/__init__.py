@@ -1,1 +1,0 @@
-"""How a student will do in a course: grades and pass chances."""
