@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.db.tables import courses, institution
 from app.institution.rules import Rules
-from models.data.records import Course
+from models.data.records import Course, Requirement, Requisite
 
 
 def read_revision(connection: Connection) -> int:
@@ -27,7 +27,8 @@ def write_rules(connection: Connection, rules: Rules) -> None:
 def read_catalogue(connection: Connection) -> dict[str, Course]:
     catalogue = {}
     for row in connection.execute(select(courses).order_by(courses.c.course_id)):
-        lists: dict[str, Any] = {"prerequisites": tuple(map(tuple, row.prerequisites)), "seasons": tuple(row.seasons)}
+        lists: dict[str, Any] = {"seasons": tuple(row.seasons)}
+        lists |= {"prerequisites": _requirement(row.prerequisites), "corequisites": _requirement(row.corequisites)}
         catalogue[row.course_id] = Course(**row._asdict() | lists)
     return catalogue
 
@@ -37,6 +38,10 @@ def write_courses(connection: Connection, changed: Iterable[Course]) -> None:
         connection.execute(delete(courses).where(courses.c.course_id == bindparam("course_id")), rows)
         connection.execute(insert(courses), rows)
         _revise(connection)
+
+
+def _requirement(stored: list[list[list[Any]]]) -> Requirement:
+    return tuple(tuple(Requisite(*choice) for choice in group) for group in stored)
 
 
 def _revise(connection: Connection) -> None:

@@ -13,7 +13,7 @@ from app.db import tables
 from models.errors import CoursecastError
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000}
 
 

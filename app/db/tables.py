@@ -34,6 +34,26 @@ attempts = Table(
     sqlite_with_rowid=False,
 )
 
+# The majors that a student has from a term on, until their next rows. A major of "" is Undeclared.
+declarations = Table(
+    "declarations",
+    metadata,
+    Column("student_id", Id, primary_key=True),
+    Column("term_order", Integer, primary_key=True),
+    Column("major", Id, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Degrees awarded. The major is "" where it is not given.
+completions = Table(
+    "completions",
+    metadata,
+    Column("student_id", Id, primary_key=True),
+    Column("term_order", Integer, primary_key=True),
+    Column("major", Id, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
 # Each student's latest recorded majors.
 majors = Table(
     "majors",
@@ -55,6 +75,11 @@ courses = Table(
     Column("seasons", JSON, nullable=False),
     Column("equivalent_to", Text),
     Column("retired", Boolean, nullable=False),
+    Column("corequisites", JSON, nullable=False, server_default="[]"),
+    Column("conditions", Text),
+    Column("probable_successor", Text),
+    Column("repeatable", Boolean),
+    Column("capacity", Integer),
 )
 
 erasures = Table("erasures", metadata, Column("digest", Id, primary_key=True))

@@ -14,7 +14,7 @@ from app.importing.table import join, recode
 from app.institution.rules import SimilarCourses
 from app.institution.terms import TermRules
 from app.institution.text import MISSING, fold, squeeze
-from models.data.records import Course
+from models.data.records import Course, Requisite
 from models.data.vocabulary import current_ids
 from models.errors import CoursecastError
 
@@ -95,7 +95,9 @@ def read_catalogue_file(
             if strangers := [key for group in groups for key in group if key not in known]:
                 problem = f"the prerequisite {strangers[0]!r} is no known course. Add a row for it, or remove it."
                 raise source.error(line, problem)
-            values["prerequisites"] = tuple(tuple(spelled.get(key, key) for key in group) for group in groups)
+            values["prerequisites"] = tuple(
+                tuple(Requisite(spelled.get(key, key)) for key in group) for group in groups
+            )
         if other := values.get("equivalent_to"):
             if other not in known:
                 raise source.error(line, f"the equivalent {other!r} is no known course. Add a row for it.")

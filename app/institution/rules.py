@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from app.institution.grading import Grading
 from app.institution.terms import TermRules
+from models.data.records import NO_TERM
 
 SimilarCourses = Literal["merge", "keep"]
 
@@ -14,3 +15,5 @@ class Rules(BaseModel):
     grading: Grading = Grading()
     terms: TermRules = TermRules()
     similar_courses: SimilarCourses | None = None
+    # The operator's choice. Without one, the records show which term is coming.
+    coming_term: int = NO_TERM

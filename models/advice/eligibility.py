@@ -50,7 +50,7 @@ class Eligibility:
         groups = [(index, group) for index, course in enumerate(self.courses) for group in course.prerequisites]
         self.group_owner = np.array([index for index, _ in groups], np.int64)
         self.groups_needed = np.bincount(self.group_owner, minlength=len(self.courses)).astype(np.int16)
-        met = [(key, number) for number, (_, group) in enumerate(groups) for key in group]
+        met = [(key, number) for number, (_, group) in enumerate(groups) for key, *_ in group]
         self.numbers = _number_courses([*vocabulary.course_ids, *(key for key, _ in met)], self.current)
         self.number_of = numbered(vocabulary.course_ids, self.numbers)
         self.closes = self._links([(key, index) for index, key in enumerate(vocabulary.course_ids)])
@@ -117,7 +117,7 @@ class Eligibility:
         if term is not None:
             if not self.runs[self.season_row[term % YEAR], index]:
                 found.append(("not_offered", "Not offered in that term."))
-            for group in course.prerequisites:
+            for group in ([own.course_id for own in choices] for choices in course.prerequisites):
                 if all(states[self.numbers[key]] < UNDER_WAY for key in group):
                     found.append(("prerequisite", f"Needs {' or '.join(group)}."))
         return [{"code": code, "detail": detail} for code, detail in found]

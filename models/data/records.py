@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -64,6 +64,18 @@ class Scale(BaseModel):
         return f"{self.worst:g}..{self.best:g} with pass mark {self.pass_mark:g}"
 
 
+class Requisite(NamedTuple):
+    course_id: str
+    # The worst grade that counts, in points. With none, a pass does.
+    minimum: float | None = None
+    # Whether taking it in the same term counts too.
+    concurrent: bool = False
+
+
+# Every group must be met, by any one of its courses.
+Requirement = tuple[tuple[Requisite, ...], ...]
+
+
 @dataclass(frozen=True)
 class Course:
     """What the institution says about a course."""
@@ -72,9 +84,18 @@ class Course:
     title: str | None = None
     department: str | None = None
     credits: float | None = None
-    # Every group must be met, by any one of its courses.
-    prerequisites: tuple[tuple[str, ...], ...] = ()
+    prerequisites: Requirement = ()
+    # Each of these is `concurrent`.
+    corequisites: Requirement = ()
+    # What the catalogue also asks, but records cannot show. It is for the adviser, and blocks nothing.
+    conditions: str | None = None
     # Empty where the catalogue does not say.
     seasons: tuple[int, ...] = ()
     equivalent_to: str | None = None
+    # The code that seems to have replaced this one, until the catalogue confirms it.
+    probable_successor: str | None = None
     retired: bool = False
+    # Whether it can be taken again after a pass. None leaves that to the records.
+    repeatable: bool | None = None
+    # Seats in a term.
+    capacity: int | None = None

@@ -10,7 +10,7 @@ from models.advice.outlook import outlook
 from models.advice.planning import suppose
 from models.artifacts import weights
 from models.artifacts.store import Store
-from models.data.records import NO_TERM, YEAR, Course, Scale
+from models.data.records import NO_TERM, YEAR, Course, Requisite, Scale
 from models.errors import ArtifactError
 from tests.models.planted import dataset_of, planted_records
 
@@ -74,7 +74,7 @@ def test_a_lapsed_course_is_planned_anew_but_graded_in_place(forecaster, begun, 
 
 
 def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
-    needs = Course("BIO 200", prerequisites=(("BIO 100",), ("BIO 101", "BIO 102")))
+    needs = Course("BIO 200", prerequisites=((Requisite("BIO 100"),), (Requisite("BIO 101"), Requisite("BIO 102"))))
     assert "BIO 200" not in listed(forecaster, [row("BIO 100"), row("BIO 101", "failed")], needs)
     assert "BIO 200" not in listed(forecaster, [row("BIO 101"), row("BIO 102")], needs)
     assert "BIO 200" in listed(forecaster, [row("BIO 100"), row("BIO 102", "in_progress")], needs)

@@ -82,6 +82,8 @@ def _details(adviser: Adviser | None, courses: Sequence[Course]) -> list[Item]:
     ids = [course.course_id for course in courses]
     hardness = difficulties(adviser, ids) if adviser and adviser.forecaster.grades else [None] * len(ids)
     return [
-        vars(course) | {"department": department_of(course), "difficulty": difficulty}
+        vars(course)
+        | {"prerequisites": [[own.course_id for own in group] for group in course.prerequisites]}
+        | {"department": department_of(course), "difficulty": difficulty}
         for course, difficulty in zip(courses, hardness, strict=True)
     ]

@@ -1,0 +1,110 @@
+"""Where an institution stands in its year, as its enrolments show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from models.data.records import NO_TERM, YEAR
+
+# A season with less than this share of the busiest one's rows, such as a summer session, is not a main term.
+MAIN_SHARE = 0.4
+# A term with less than this share of its usual rows is half loaded, or still being registered for.
+FULL_SHARE = 0.8
+# A term with less than this share of its usual rows has only a few early ones, whatever their grades.
+BEGUN_SHARE = 0.15
+# A term this long after the one before it, with few rows from there on, is a mistyped year.
+LONGEST_GAP = 2 * YEAR
+STRAY_SHARE = 0.2
+
+
+class TermSize(NamedTuple):
+    rows: int
+    # Those that are no longer in progress.
+    finished: int
+
+
+@dataclass(frozen=True)
+class Present:
+    """With no terms in the records, every term here is NO_TERM."""
+
+    # The term that forecasts are for. Students may have registered for it.
+    coming: int = NO_TERM
+    # The main term before it, running or over.
+    latest: int = NO_TERM
+    # Whether `latest` is still without its grades.
+    running: bool = False
+    # The last main term whose enrolments are all there. It is `latest`, unless that is half loaded.
+    last_full: int = NO_TERM
+    main_seasons: tuple[int, ...] = ()
+    strays: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, sizes: Mapping[int, TermSize], coming: int = NO_TERM) -> Self:
+        """`coming` is the operator's choice. It holds until that term has its grades."""
+        strays = stray_terms(sizes)
+        sizes = {term: sizes[term] for term in sorted(sizes) if term != NO_TERM and term not in strays}
+        if not sizes:
+            return cls()
+        seasons = _main_seasons(sizes)
+        main = [term for term in sizes if term % YEAR in seasons]
+        fullness = {term: sizes[term].rows / _usual_rows(term, main, sizes) for term in main}
+        begun = [term for term in main if fullness[term] >= BEGUN_SHARE]
+        graded = [term for term in begun if 2 * sizes[term].finished >= sizes[term].rows]
+        if coming <= max(graded, default=NO_TERM):
+            ungraded = [term for term in begun if term > max(graded, default=NO_TERM)]
+            coming = _coming(graded, ungraded, fullness, seasons)
+        past = [term for term in begun if term < coming] or [min(sizes)]
+        latest = past[-1]
+        last_full = latest if fullness.get(latest, 1) >= FULL_SHARE else past[max(len(past) - 2, 0)]
+        return cls(coming, latest, latest not in graded, last_full, seasons, strays)
+
+    def after(self, term: int) -> int:
+        return next_term(term, self.main_seasons)
+
+
+def next_term(term: int, seasons: tuple[int, ...]) -> int:
+    """The first term later than `term` in one of `seasons`."""
+    if not seasons:
+        return NO_TERM
+    year = term - term % YEAR
+    return next((year + season for season in seasons if year + season > term), year + YEAR + seasons[0])
+
+
+def stray_terms(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
+    """Terms that lie years after all the others."""
+    terms = sorted(term for term in sizes if term != NO_TERM)
+    total = sum(sizes[term].rows for term in terms)
+    for place in range(1, len(terms)):
+        after_gap = terms[place] - terms[place - 1] > LONGEST_GAP
+        if after_gap and sum(sizes[term].rows for term in terms[place:]) < STRAY_SHARE * total:
+            return tuple(terms[place:])
+    return ()
+
+
+def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
+    """By each season's largest term in the last two and a half years of sizeable terms."""
+    largest = max(size.rows for size in sizes.values())
+    last = max(term for term, size in sizes.items() if size.rows >= BEGUN_SHARE * largest)
+    peaks: dict[int, int] = {}
+    for term, size in sizes.items():
+        if last - 2.5 * YEAR < term <= last:
+            peaks[term % YEAR] = max(peaks.get(term % YEAR, 0), size.rows)
+    return tuple(sorted(season for season, peak in peaks.items() if peak >= MAIN_SHARE * max(peaks.values())))
+
+
+def _usual_rows(term: int, main: list[int], sizes: Mapping[int, TermSize]) -> int:
+    """The smallest main term of the year before, so that a lighter season or a slow decline still counts as full."""
+    earlier = [other for other in main if other < term]
+    recent = [other for other in earlier if other >= term - YEAR] or earlier[-1:] or [term]
+    largest = max(sizes[other].rows for other in recent)
+    return min(sizes[other].rows for other in recent if sizes[other].rows >= MAIN_SHARE * largest)
+
+
+def _coming(graded: list[int], ungraded: list[int], fullness: Mapping[int, float], seasons: tuple[int, ...]) -> int:
+    """Of terms without grades, the last is being registered for, unless it is the only one and is full."""
+    if not ungraded:
+        return next_term(graded[-1], seasons)
+    for term in ungraded[1:] if not graded else ungraded:
+        if fullness[term] < FULL_SHARE:
+            return term
+    return ungraded[-1] if len(ungraded) > 1 and graded else next_term(ungraded[-1], seasons)
