@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, keys, learning, serving, versions
+from app.cli import data, keys, learning, serving, term, versions
 from app.cli.console import describe, opened
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 cli.command()(serving.demo)
 cli.command("import")(data.import_records)
+cli.command()(term.term)
 cli.command()(learning.train)
 cli.command()(serving.serve)
 cli.command()(learning.predict)

@@ -22,10 +22,13 @@ opened = ExitStack()
 
 def database() -> Engine:
     from app.db.connection import open_database
+    from app.db.erasure import flush_erased
     from app.settings import Settings
 
     engine = open_database(Settings().database_url.get_secret_value())
     opened.callback(engine.dispose)
+    # An erasure that the service could not finish is finished by the next command.
+    opened.callback(flush_erased, engine)
     return engine
 
 

@@ -1,6 +1,5 @@
 """coursecast import, simulate and migrate"""
 
-import math
 import sys
 from functools import partial
 from pathlib import Path
@@ -30,6 +29,7 @@ def import_records(
     sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
     query: Annotated[str | None, Option(metavar="SQL", help="Read from COURSECAST_SOURCE_URL, not a file.")] = None,
     majors: Annotated[Path | None, _file("Students' majors, if they come separately.")] = None,
+    completions: Annotated[Path | None, _file("Degrees awarded: student, term and optionally major.")] = None,
     catalogue: Annotated[Path | None, _file("Titles, prerequisites, terms offered and equivalences.")] = None,
     duplicates: Annotated[
         Literal["keep", "first", "last"] | None, Option(help="For differing rows of one student, course and term.")
@@ -38,10 +38,10 @@ def import_records(
         Literal["merge", "keep"] | None, Option(help="For course ids that differ only in case or spacing.")
     ] = None,
     snapshot: Annotated[bool, Option("--snapshot", help="Also remove stored rows that the file lacks.")] = False,
-    yes: Annotated[bool, Option("--yes", help="Confirm a large removal.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Confirm what the import would otherwise ask about.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the summary and write nothing.")] = False,
 ) -> None:
-    """Read transcripts, majors or a catalogue into the database, all or nothing."""
+    """Read transcripts, majors, degrees or a catalogue into the database, all or nothing."""
     from app.cli.import_summary import offer_renumberings, print_summary
     from app.db.connection import writing
     from app.importing import fields
@@ -51,8 +51,10 @@ def import_records(
     from app.settings import Settings
 
     environment, stated = Settings(), read_settings(settings)
-    if (file and query) or not (file or query or majors or catalogue):
-        raise CoursecastError("Name one FILE of transcripts or a --query; or give --majors or --catalogue alone.")
+    if (file and query) or not (file or query or majors or completions or catalogue):
+        raise CoursecastError(
+            "Name one FILE of transcripts or a --query; or give --majors, --completions or --catalogue alone."
+        )
     if query and not environment.source_url:
         raise CoursecastError("Set COURSECAST_SOURCE_URL to the database that the query is for.")
     if wrong := [pair for pair in column or [] if "=" not in pair]:
@@ -66,33 +68,41 @@ def import_records(
         own = options.model_copy(update={"sheet": None}) if beside else options
         return fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside) if path else None
 
-    def attempt(confirmed: float) -> Summary:
+    def unconfirmed(summary: Summary, confirmed: dict[str, int]) -> bool:
+        return not yes and any(doubt.rows > confirmed.get(doubt.subject, 0) for doubt in summary.doubts)
+
+    def attempt(confirmed: dict[str, int]) -> Summary:
         with progress_bars() as show:
             show("Reading", 0, 1)
             form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
             main = read(file, form, False)
             if query and environment.source_url:
                 main = fields.read_fields(open_query(environment.source_url.get_secret_value(), query), options, form)
-            of_majors = read(majors, fields.MAJORS, bool(main or catalogue))
-            of_courses = read(catalogue, fields.CATALOGUE, bool(main or majors))
+            of_majors = read(majors, fields.MAJORS, bool(main or catalogue or completions))
+            of_degrees = read(completions, fields.COMPLETIONS, bool(main or majors or catalogue))
+            of_courses = read(catalogue, fields.CATALOGUE, bool(main or majors or completions))
             show("Reading", 1, 1)
         with writing(database()) as connection:
             with progress_bars() as show:
-                summary = run_import(connection, main, of_majors, of_courses, snapshot, partial(show, "Writing"))
-            pending = dry_run or summary.rows_to_confirm > confirmed
-            print_summary([found for found in (main, of_majors, of_courses) if found], summary, pending)
+                summary = run_import(
+                    connection, main, of_majors, of_courses, of_degrees, snapshot, partial(show, "Writing")
+                )
+            pending = dry_run or unconfirmed(summary, confirmed)
+            print_summary([found for found in (main, of_majors, of_degrees, of_courses) if found], summary, pending)
             if pending:
                 connection.rollback()
         return summary
 
-    summary = attempt(math.inf if yes else 0)
-    if (removal := summary.rows_to_confirm) and not (yes or dry_run):
+    summary = attempt({})
+    if unconfirmed(summary, {}) and not dry_run:
         # Asked outside the transaction, so that other writers do not wait for the answer.
-        if not (sys.stdin.isatty() and typer.confirm("Remove them?", err=True)):
-            raise CoursecastError("That snapshot would remove many rows, so nothing was changed. Confirm with --yes.")
-        summary = attempt(removal)
-        if summary.rows_to_confirm > removal:
-            raise CoursecastError(f"It would now remove more than the {removal:,} rows confirmed. Nothing was changed.")
+        if not (sys.stdin.isatty() and typer.confirm("Import it anyway?", err=True)):
+            doubts = " ".join(doubt.message for doubt in summary.doubts)
+            raise CoursecastError(f"{doubts} Nothing was changed. Correct the export, or confirm it with --yes.")
+        confirmed = {doubt.subject: doubt.rows for doubt in summary.doubts}
+        summary = attempt(confirmed)
+        if unconfirmed(summary, confirmed):
+            raise CoursecastError("It would now change more than was confirmed. Nothing was changed.")
     offer_renumberings(summary, dry_run)
     print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median_high
 
 from app.cli.console import print_table, say
+from app.cli.term import describe_present
 from app.importing.fields import Fields
 from app.importing.importer import Summary
 from app.importing.renumbering import Renumbering
@@ -35,6 +36,10 @@ def print_summary(given: Sequence[Fields], summary: Summary, pending: bool) -> N
         print(f"\nRows{', if applied' if pending else ''}: {', '.join(counts)}")
     for note in summary.notes:
         print(note)
+    if summary.present.coming:
+        print(describe_present(summary.present, summary.rules))
+    for doubt in summary.doubts:
+        print(f"Check: {doubt.message}")
 
 
 def offer_renumberings(summary: Summary, dry_run: bool) -> None:

@@ -14,7 +14,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     and_,
-    bindparam,
     delete,
     exists,
     func,
@@ -23,7 +22,7 @@ from sqlalchemy import (
     select,
 )
 
-from app.db.tables import attempts, majors, students
+from app.db.tables import STUDENT_TABLES, attempts, declarations, students
 from models.data.records import NO_TERM
 
 CHUNK_ROWS = 100_000
@@ -41,10 +40,6 @@ class Changes:
 
 def has_attempts(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().select_from(attempts))))
-
-
-def major_columns(rows: pd.DataFrame) -> list[str]:
-    return [name for name in ("major", "second_major") if name in rows]
 
 
 def merge_attempts(
@@ -80,10 +75,10 @@ def merge_attempts(
     added = counting.execute(insert(attempts).from_select(list(attempts.c), missing))
     changes = Changes(added.rowcount, changed.rowcount, len(rows) - added.rowcount - changed.rowcount, 0, overwritten)
     if snapshot:
-        if major_columns(rows):
-            connection.execute(delete(majors).where(_has_term_of_major(attempts), ~_has_term_of_major(incoming)))
+        if "major" in rows:
+            connection.execute(delete(declarations).where(_has_term_of_major(attempts), ~_has_term_of_major(incoming)))
         changes.removed = counting.execute(delete(attempts).where(~exists().where(same_key))).rowcount
-        for table in (majors, students):
+        for table in STUDENT_TABLES[1:]:
             connection.execute(delete(table).where(~exists().where(attempts.c.student_id == table.c.student_id)))
     incoming.drop(connection)
     return changes
@@ -98,27 +93,9 @@ def _retried(incoming: Table) -> ColumnElement[bool]:
 
 
 def _has_term_of_major(rows: Table) -> ColumnElement[bool]:
-    return exists().where(rows.c.student_id == majors.c.student_id, rows.c.term_order == majors.c.term_order)
-
-
-def merge_majors(connection: Connection, latest: pd.DataFrame) -> tuple[int, int]:
-    """Replace students' majors, unless theirs are from a later term. Counts students changed, and those not stored."""
-    known = set(connection.scalars(select(students.c.student_id)))
-    stored: dict[str, set[tuple[str, int]]] = {}
-    given: dict[str, set[tuple[str, int]]] = {}
-    for into, rows in ((stored, connection.execute(select(majors))), (given, latest.itertuples(index=False))):
-        for student_id, major, term in rows:
-            into.setdefault(student_id, set()).add((major, term))
-
-    def replaces(student_id: str) -> bool:
-        old, new = stored.get(student_id), given[student_id]
-        return old != new and (old is None or min(new)[1] == NO_TERM or min(new)[1] >= min(old)[1])
-
-    changed = set(filter(replaces, given.keys() & known))
-    if outdated := [{"id": student_id} for student_id in changed & stored.keys()]:
-        connection.execute(delete(majors).where(majors.c.student_id == bindparam("id")), outdated)
-    load(connection, majors, latest[latest.student_id.isin(changed)])
-    return len(changed), len(given.keys() - known)
+    return exists().where(
+        rows.c.student_id == declarations.c.student_id, rows.c.term_order == declarations.c.term_order
+    )
 
 
 def course_spans(connection: Connection, course_ids: list[str]) -> dict[str, dict[int, int]]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, func, select
 
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import reading
-from app.db.tables import attempts, majors, students
+from app.db.tables import attempts, declarations, students
 from models.data.dataset import Dataset, build_dataset
 from models.data.records import Record
 
@@ -47,11 +47,11 @@ def all_records(connection: Connection) -> Iterator[dict[str, Record]]:
 
 def load_dataset(engine: Engine) -> Dataset:
     with reading(engine) as connection:
-        recorded = defaultdict(list)
-        for student_id, major in connection.execute(
-            select(majors.c.student_id, majors.c.major).order_by(majors.c.major)
-        ):
-            recorded[student_id].append(major)
+        recorded, since = defaultdict[str, list[str]](list), dict[str, int]()
+        for student_id, term, major in connection.execute(select(declarations).order_by(*declarations.primary_key)):
+            if since.get(student_id) != term:
+                recorded[student_id], since[student_id] = [], term
+            recorded[student_id] += [major] if major else []
         taken = connection.scalars(select(attempts.c.course_id).distinct()).all()
         catalogue, scale = read_catalogue(connection), read_rules(connection).grading.scale
         return build_dataset(all_records(connection), taken, catalogue, recorded, scale)

@@ -1,19 +1,30 @@
 """One student's rows: reading, replacing and erasing them."""
 
-import hmac
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Engine, delete, insert, select
+from sqlalchemy import Connection, Table, delete, func, insert, select
 
-from app.db.catalogue import write_courses
-from app.db.tables import attempts, courses, erasures, institution, majors, students
+from app.db.catalogue import drop_unused_courses, read_rules, write_courses
+from app.db.erasure import erase, erasure_pending, flush_erased, lift_erasure
+from app.db.tables import attempts, completions, courses, declarations, sent_students, students
+from app.institution.courses import CourseSpellings
+from app.institution.text import squeeze
 from models.data.records import Course
+
+__all__ = ["erase", "erasure_pending", "flush_erased"]
 
 
 def exists(connection: Connection, student_id: str) -> bool:
     return connection.scalar(select(students.c.student_id).where(students.c.student_id == student_id)) is not None
+
+
+def id_range(connection: Connection) -> tuple[str, str]:
+    """The first and the last stored id."""
+    first, last = (connection.scalar(select(end(students.c.student_id))) for end in (func.min, func.max))
+    return first or "", last or ""
 
 
 def read_transcript(connection: Connection, student_id: str) -> list[dict[str, Any]]:
@@ -23,8 +34,19 @@ def read_transcript(connection: Connection, student_id: str) -> list[dict[str, A
 
 
 def read_majors(connection: Connection, student_id: str) -> list[str]:
-    own = select(majors.c.major).where(majors.c.student_id == student_id)
-    return list(connection.scalars(own.order_by(majors.c.major)))
+    """The current ones."""
+    declared = read_declarations(connection, student_id)
+    return [major for term, major in declared if major and term == declared[-1][0]]
+
+
+def read_declarations(connection: Connection, student_id: str) -> list[tuple[int, str]]:
+    """Each change of majors, as the term from which it holds and a major. "" is Undeclared."""
+    return _majors_by_term(connection, declarations, student_id)
+
+
+def read_completions(connection: Connection, student_id: str) -> list[tuple[int, str]]:
+    """Each degree, as its term and its major. The major is "" where it was not given."""
+    return _majors_by_term(connection, completions, student_id)
 
 
 def page_of_students(connection: Connection, search: str, after: str, limit: int) -> list[str]:
@@ -40,46 +62,44 @@ def page_of_students(connection: Connection, search: str, after: str, limit: int
 def replace_transcript(connection: Connection, student_id: str, rows: Sequence[dict[str, Any]]) -> None:
     """Writing a transcript on purpose also lifts an erasure."""
     if not exists(connection, student_id):
-        connection.execute(insert(students).values(student_id=student_id))
-        connection.execute(delete(erasures).where(erasures.c.digest == _digest(_salt(connection), student_id)))
+        for table in (students, sent_students):
+            connection.execute(insert(table).values(student_id=student_id))
+        lift_erasure(connection, student_id)
+    rows = _with_known_courses(connection, rows)
+    before = read_transcript(connection, student_id)
     # A row sent back unchanged keeps its meaning, which an import's outcome column may have decided.
     typed = itemgetter("course_id", "term_order", "attempt", "grade")
-    kept = {
-        typed(row): {"points": row["points"], "status": row["status"]}
-        for row in read_transcript(connection, student_id)
-    }
+    kept = {typed(row): {"points": row["points"], "status": row["status"]} for row in before}
     connection.execute(delete(attempts).where(attempts.c.student_id == student_id))
     if rows:
         connection.execute(
             insert(attempts), [row | kept.get(typed(row), {}) | {"student_id": student_id} for row in rows]
         )
-        named = {row["course_id"] for row in rows}
-        listed = connection.scalars(select(courses.c.course_id).where(courses.c.course_id.in_(named)))
-        write_courses(connection, map(Course, named.difference(listed)))
+    drop_unused_courses(connection, {row["course_id"] for row in before} - {row["course_id"] for row in rows})
 
 
-def erase(connection: Connection, student_id: str) -> None:
-    """Leaves only a keyed hash of the id, by which imports know to pass the student over."""
-    for table in (attempts, majors, students):
-        connection.execute(delete(table).where(table.c.student_id == student_id))
-    connection.execute(insert(erasures).values(digest=_digest(_salt(connection), student_id)))
+def _with_known_courses(connection: Connection, rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+    """The rows with each course id as it is stored. Courses that are new are added."""
+    named = list(dict.fromkeys(row["course_id"] for row in rows))
+    listed = connection.scalars(select(courses.c.course_id).where(courses.c.course_id.in_(named))).all()
+    if len(listed) == len(named):
+        return rows
+    known, policy = set(connection.scalars(select(courses.c.course_id))), read_rules(connection).similar_courses
+    first_typed = {squeeze(course_id): course_id for course_id in reversed(named)}
+    spellings = CourseSpellings(known, policy)
+    spelled = {course_id: spellings.resolve(course_id) for course_id in named}
+    if policy != "keep":
+        spelled |= {typed: first_typed[squeeze(typed)] for typed in named if spelled[typed] not in known}
+    write_courses(connection, map(Course, set(spelled.values()) - known))
+    # Two spellings of a course in one term are successive attempts.
+    seen, respelled = Counter[tuple[str, int]](), []
+    for row in rows:
+        key = spelled[row["course_id"]], row["term_order"]
+        seen[key] += 1
+        respelled.append(row | {"course_id": key[0], "attempt": seen[key]})
+    return respelled
 
 
-def flush_erased(engine: Engine) -> None:
-    """SQLite keeps old pages in its files until a checkpoint."""
-    if engine.dialect.name == "sqlite":
-        with engine.connect() as connection:
-            connection.connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def erased_among(connection: Connection, student_ids: Collection[str]) -> list[str]:
-    erased, salt = set(connection.scalars(select(erasures.c.digest))), _salt(connection)
-    return [student_id for student_id in student_ids if _digest(salt, student_id) in erased] if erased else []
-
-
-def _salt(connection: Connection) -> bytes:
-    return str(connection.scalar(select(institution.c.erasure_salt))).encode()
-
-
-def _digest(salt: bytes, student_id: str) -> str:
-    return hmac.digest(salt, student_id.encode(), "sha256").hex()
+def _majors_by_term(connection: Connection, table: Table, student_id: str) -> list[tuple[int, str]]:
+    own = select(table.c.term_order, table.c.major).where(table.c.student_id == student_id)
+    return [(term, major) for term, major in connection.execute(own.order_by(*table.primary_key))]

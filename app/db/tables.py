@@ -1,6 +1,6 @@
 """The schema as queries see it. Migrations make it; a test holds the two equal."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Double, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, Double, Integer, MetaData, Table, Text, false
 
 # Ids compare byte by byte, so both databases sort them alike.
 Id = Text().with_variant(Text(collation="C"), "postgresql")
@@ -11,9 +11,12 @@ institution = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("rules", JSON, nullable=False),
-    # Rises when the rules or the catalogue change, so that workers know to read them again.
+    # Rises when the rules or the catalogue change, and with an import or erasure, so that workers read them again.
     Column("revision", Integer, nullable=False),
     Column("erasure_salt", Text, nullable=False),
+    # Erasures that SQLite's files may still hold traces of, by the step that they wait for.
+    Column("awaiting_vacuum", Integer, nullable=False, server_default="0"),
+    Column("awaiting_checkpoint", Integer, nullable=False, server_default="0"),
 )
 
 students = Table("students", metadata, Column("student_id", Id, primary_key=True), sqlite_with_rowid=False)
@@ -54,15 +57,11 @@ completions = Table(
     sqlite_with_rowid=False,
 )
 
-# Each student's latest recorded majors.
-majors = Table(
-    "majors",
-    metadata,
-    Column("student_id", Id, primary_key=True),
-    Column("major", Id, primary_key=True),
-    Column("term_order", Integer, nullable=False),
-    sqlite_with_rowid=False,
-)
+# Students whom a request added, and no import has listed. A snapshot leaves them alone.
+sent_students = Table("sent_students", metadata, Column("student_id", Id, primary_key=True))
+
+# All that is held on a student.
+STUDENT_TABLES = (attempts, declarations, completions, sent_students, students)
 
 courses = Table(
     "courses",
@@ -80,6 +79,10 @@ courses = Table(
     Column("probable_successor", Text),
     Column("repeatable", Boolean),
     Column("capacity", Integer),
+    # Whether a catalogue file names it. Any other course goes with its last attempt.
+    Column("listed", Boolean, nullable=False, server_default=false()),
+    # The term of a title from transcripts. A catalogue file's title has none, and transcripts leave it alone.
+    Column("title_term", Integer),
 )
 
 erasures = Table("erasures", metadata, Column("digest", Id, primary_key=True))

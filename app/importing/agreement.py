@@ -37,6 +37,7 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
         grading=Grading(scale=scale, codes=codes),
         terms=TermRules.model_validate(stored.terms.model_dump() | own_terms | seasons),
         similar_courses=options.similar_courses or stored.similar_courses,
+        coming_term=stored.coming_term,
     )
     if bound and not snapshot and codes != stored.grading.codes:
         _check_same(connection, attempts.c.grade, stored.grading.meaning, rules.grading.meaning)

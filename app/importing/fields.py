@@ -21,6 +21,7 @@ TRANSCRIPT: list[Field] = [
 ]  # fmt: skip
 GRADEBOOK: list[Field] = ["student_id", "term", "year", "major", "second_major"]
 MAJORS: list[Field] = ["student_id", "major", "second_major", "term", "year"]
+COMPLETIONS: list[Field] = ["student_id", "term", "year", "major", "second_major"]
 CATALOGUE: list[Field] = [
     "course_id", "subject", "number", "title", "department", "credits",
     "prerequisites", "terms_offered", "equivalent_to", "retired",
@@ -95,6 +96,8 @@ def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], na
     if "course_id" in wanted and "number" not in columns:
         others = ", or its two parts as subject and number, or pass --gradebook if each course has its own column"
         require(columns, "course_id", headers, others)
+    if wanted is COMPLETIONS and "year" not in columns:
+        require(columns, "term", headers)
     if wanted is TRANSCRIPT or wanted is MAJORS:
         require(columns, "grade" if wanted is TRANSCRIPT else "major", headers)
 

@@ -3,23 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import pandas as pd
 from sqlalchemy import Connection
 
 from app.db import bulk
-from app.db.catalogue import read_catalogue, write_courses, write_rules
-from app.db.students import erased_among
-from app.importing import meaning
+from app.db.catalogue import mark_listed, read_catalogue, revise, write_courses, write_rules
+from app.db.erasure import erased_among
+from app.db.terms import term_sizes
+from app.importing import guards, meaning
 from app.importing.agreement import agreed_rules, check_same_timing
+from app.importing.completions import merge_completions
 from app.importing.courses import courses_of_rows, one_spelling, read_catalogue_file, tell_institutions_apart
+from app.importing.declarations import merge_declarations
 from app.importing.duplicates import is_log
 from app.importing.fields import Fields
-from app.importing.majors import latest_majors
+from app.importing.majors import major_columns
 from app.importing.renumbering import Renumbering, find_renumberings
 from app.importing.table import recode
 from app.institution.grading import Meaning
 from app.institution.rules import Rules
 from models.data.records import Course
+from models.data.terms import Present
 from models.errors import CoursecastError
 
 # Called with the rows written so far and the rows to write.
@@ -34,14 +37,11 @@ class Summary:
     terms: list[str] = field(default_factory=list)
     grades: dict[str, tuple[Meaning, int]] = field(default_factory=dict)
     changes: bulk.Changes | None = None
+    present: Present = field(default_factory=Present)
+    # What must be confirmed before the import may be committed.
+    doubts: list[guards.Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     renumberings: list[Renumbering] = field(default_factory=list)
-
-    @property
-    def rows_to_confirm(self) -> int:
-        """The rows removed, if they are over a twentieth of those stored: more than corrections would remove."""
-        changes = self.changes or bulk.Changes()
-        return changes.removed if changes.removed * 19 > changes.changed + changes.unchanged else 0
 
 
 def run_import(
@@ -49,26 +49,33 @@ def run_import(
     transcripts: Fields | None,
     majors: Fields | None = None,
     catalogue: Fields | None = None,
+    completions: Fields | None = None,
     snapshot: bool = False,
     progress: RowProgress = lambda done, total: None,
 ) -> Summary:
     """The caller commits, or rolls back for a dry run."""
-    given = [fields for fields in (transcripts, majors, catalogue) if fields]
+    given = [fields for fields in (transcripts, majors, completions, catalogue) if fields]
     summary = Summary(agreed_rules(connection, given[0].options, snapshot and transcripts is not None))
     rules, stored = summary.rules, read_catalogue(connection)
     courses = dict(stored)
     for fields in given:
         rules.terms = meaning.settle_terms(fields, rules.terms)
+    before = after = term_sizes(connection)
     if transcripts:
         courses |= _import_transcripts(connection, transcripts, stored, summary, snapshot, progress)
-    if majors:
-        _import_majors(connection, majors.rows.assign(term_order=meaning.term_places(majors, rules.terms)), summary)
+        after = term_sizes(connection)
+        summary.doubts += guards.new_strays(before, after, rules.terms)
+    summary.present = Present.of(after, rules.coming_term)
+    _import_majors(connection, transcripts, majors, summary)
+    if completions:
+        _import_completions(connection, completions, summary, snapshot)
     if catalogue:
         listed = read_catalogue_file(catalogue, courses, rules.terms, rules.similar_courses)
         changed = sum(course != courses.get(course_id) for course_id, course in listed.items())
         summary.notes.append(f"The catalogue lists {len(listed):,} courses; {changed:,} are new or changed.")
         courses |= listed
     write_courses(connection, (course for course_id, course in courses.items() if course != stored.get(course_id)))
+    mark_listed(connection, listed if catalogue else [])
     write_rules(connection, rules)
     summary.renumberings = find_renumberings(connection, courses)
     return summary
@@ -117,16 +124,41 @@ def _import_transcripts(
     summary.terms = rows.drop_duplicates("term_order").sort_values("term_order").term.dropna().tolist()
     summary.grades = found.grades
     summary.notes += found.notes
-    if bulk.major_columns(rows):
-        _import_majors(connection, rows, summary)
+    changes, fields.rows = summary.changes, rows
+    summary.doubts += guards.large_removal(
+        "rows", changes.removed, changes.removed + changes.changed + changes.unchanged
+    )
+    if changes.added or changes.changed or changes.removed:
+        revise(connection)
     return courses_of_rows(rows, stored)
 
 
-def _import_majors(connection: Connection, rows: pd.DataFrame, summary: Summary) -> None:
-    latest = latest_majors(rows)
-    changed, strangers = bulk.merge_majors(connection, latest)
+def _import_majors(connection: Connection, transcripts: Fields | None, majors: Fields | None, summary: Summary) -> None:
+    column = transcripts.rows if transcripts and major_columns(transcripts.rows) else None
+    own_file = majors.rows.assign(term_order=meaning.term_places(majors, summary.rules.terms)) if majors else None
+    if column is None and own_file is None:
+        return
+    changes = merge_declarations(connection, column, own_file, summary.present)
     summary.notes.append(
-        f"{latest.student_id.nunique():,} students have one of {latest.major.nunique():,} majors; "
-        f"{changed:,} are new or changed."
-        + (f" {strangers:,} have no transcript and were left out." if strangers else "")
+        f"{changes.students:,} students have one of {changes.majors:,} majors; {changes.changed:,} are new or changed."
+        + _left_out(changes.left_out)
     )
+    if changes.changed:
+        revise(connection)
+
+
+def _import_completions(connection: Connection, fields: Fields, summary: Summary, snapshot: bool) -> None:
+    fields.source.refuse(fields.rows.term, lambda term: None if term else "a degree needs its term")
+    rows = fields.rows.assign(term_order=meaning.term_places(fields, summary.rules.terms))
+    changes = merge_completions(connection, rows, snapshot)
+    summary.notes.append(
+        f"{changes.graduates:,} students have a degree; {changes.changed:,} are new or changed."
+        + _left_out(changes.left_out)
+    )
+    summary.doubts += guards.large_removal("degrees", changes.removed, changes.stored)
+    if changes.changed:
+        revise(connection)
+
+
+def _left_out(count: int) -> str:
+    return f" {count:,} have no transcript and were left out." if count else ""

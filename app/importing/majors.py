@@ -1,36 +1,57 @@
-"""Students' majors, from a column of the transcripts or a file of their own."""
+"""Majors as a file states them: which a student had in which term."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from app.db.bulk import major_columns
-from app.importing.table import recode
+from app.db.majors import History
 from app.institution.text import MISSING, fold
 
-_NO_MAJOR = MISSING | {"undeclared", "undecided", "und", "undc", "undl", "unknown", "no major"}
+UNDECLARED = ""
+_UNDECLARED_NAMES = {"undeclared", "undecided", "und", "undc", "undl", "no major"}
+_UNSTATED = MISSING | {"unknown"}
 
 
-def latest_majors(rows: pd.DataFrame) -> pd.DataFrame:
-    """student_id, major, term_order: the majors of each student's latest term that names any."""
-    columns = []
-    for name in major_columns(rows):
-        major = recode(rows[name], lambda cell: None if fold(cell) in _NO_MAJOR else cell)
-        columns.append(_latest(rows[["student_id", "term_order"]].assign(major=major).dropna()))
-    latest = _latest(pd.concat(columns))
-    # "History; Physics" is two majors.
-    parts = [
-        (student_id, major.strip(), term)
-        for student_id, term, cell in latest.itertuples(index=False)
-        for major in cell.split(";")
-        if major.strip()
-    ]
-    counts = Counter(major for _, major, _ in parts)
-    commonest = {fold(major): major for major, _ in reversed(counts.most_common())}
-    spelled = {major: commonest[fold(major)] for major in counts}
-    unique = sorted({(student_id, spelled[major], term) for student_id, major, term in parts})
-    return pd.DataFrame(unique, columns=["student_id", "major", "term_order"])
+def major_columns(rows: pd.DataFrame) -> list[str]:
+    return [name for name in ("major", "second_major") if name in rows]
 
 
-def _latest(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows.term_order == rows.groupby("student_id").term_order.transform("max")].drop_duplicates()
+def major_spellings(tables: Iterable[pd.DataFrame], stored: Collection[str]) -> dict[str, frozenset[str]]:
+    """The majors in each cell. Names that differ only in case take the stored spelling, or else the commonest."""
+    cells = Counter[str]()
+    for rows in tables:
+        for name in major_columns(rows):
+            cells.update({str(cell): count for cell, count in rows[name].value_counts().items()})
+    counts = Counter[str]()
+    for cell, count in cells.items():
+        counts.update(dict.fromkeys(_names_in(cell), count))
+    spelled = {fold(name): name for name, _ in reversed(counts.most_common())}
+    spelled |= {fold(name): name for name in stored}
+    spelled |= dict.fromkeys(_UNDECLARED_NAMES, UNDECLARED)
+    return {cell: frozenset(spelled[fold(name)] for name in _names_in(cell)) for cell in cells}
+
+
+def stated_histories(rows: pd.DataFrame, spellings: dict[str, frozenset[str]]) -> dict[str, History]:
+    """Every term that has a row. Where its cells are blank, it has no majors: they say nothing."""
+    names = major_columns(rows)
+    distinct = rows[["student_id", "term_order", *names]].drop_duplicates()
+    found: dict[str, dict[int, frozenset[str]]] = defaultdict(dict)
+    stated: frozenset[str]
+    for student_id, term, *cells in zip(*(distinct[name].tolist() for name in distinct), strict=True):
+        stated = found[student_id].get(term, frozenset())
+        for cell in cells:
+            stated |= spellings[cell]
+        found[student_id][term] = stated
+    ordered = {majors: _in_order(majors) for majors in {m for terms in found.values() for m in terms.values()}}
+    return {student_id: {term: ordered[own[term]] for term in sorted(own)} for student_id, own in found.items()}
+
+
+def _names_in(cell: str) -> list[str]:
+    """`History; Physics` is two majors."""
+    return [name.strip() for name in cell.split(";") if fold(name) not in _UNSTATED]
+
+
+def _in_order(majors: frozenset[str]) -> tuple[str, ...]:
+    """Undeclared counts only where it stands alone."""
+    return tuple(sorted(majors - {UNDECLARED} or majors))

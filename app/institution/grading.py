@@ -20,6 +20,7 @@ CODES = {
     "au": Status.AUDIT,
     "tr": Status.TRANSFER,
 }
+CODES_SHOWN = 12
 # A code stands for grade points, or a status without points, or a row that is no attempt at all.
 Code = Status | Literal["skip"] | float
 Meaning = tuple[float | None, Status | Literal["skip"]]
@@ -35,6 +36,14 @@ class Grading(BaseModel):
     def _known(self) -> dict[str, Code]:
         own = {squeeze(code): meaning for code, meaning in self.codes.items()}
         return {**CODES, **(LETTERS if self.scale.letters else {}), **own}
+
+    @property
+    def forms(self) -> str:
+        """The valid grades, as a phrase for error messages."""
+        scale = self.scale
+        graded = "a letter from A+ to F" if scale.letters else f"a number from {scale.worst:g} to {scale.best:g}"
+        codes = [code.upper() for code in (*self.codes, "p", "np", "w", "i", "au", "tr") if code]
+        return f"{graded}, or a code such as {', '.join(list(dict.fromkeys(codes))[:CODES_SHOWN])}"
 
     def meaning(self, grade: str) -> Meaning:
         """Raises ValueError for a grade that is not on the scale or among the codes."""

@@ -59,7 +59,7 @@ def test_export_and_erasure(served):
     assert "1 erased students were left out" in site.load(export)
     assert api.get("/v1/students/leaver-123/export").status_code == 404
     assert api.get("/v1/students/stayer/export").status_code == 200
-    for table in ("students", "attempts", "majors", "erasures"):
+    for table in ("students", "attempts", "declarations", "erasures"):
         assert "leaver" not in str(site.query(f"SELECT * FROM {table}"))
     assert not any(b"leaver" in path.read_bytes() for path in site.folder.glob("coursecast.db*"))
 

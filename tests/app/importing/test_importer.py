@@ -59,24 +59,6 @@ def test_awkward_text_is_stored_as_it_is(any_site):
     assert any_site.rows(GRADES) == [("NULL", "x'); --", None), ('a,"b', "\\N", "A")]
 
 
-def test_the_latest_majors_are_kept_with_double_majors(any_site):
-    any_site.load(
-        "student,course,term,grade,major\n1,A 1,Fall 2020,A,Art\n1,A 2,Fall 2021,A,History; Physics\n"
-        "2,A 1,Fall 2020,A,Undeclared\n"
-    )
-    any_site.load("student,course,term,grade,major\n1,A 1,Fall 2020,B,Art\n")
-    assert any_site.query("SELECT student_id, major FROM majors ORDER BY major") == [("1", "History"), ("1", "Physics")]
-
-
-@pytest.mark.parametrize(("column", "major"), [("major", "Art"), ("note", "Law")])
-def test_a_snapshot_takes_a_major_away_with_its_term(any_site, column, major):
-    rows = "1,A 1,Fall 2020,A,Art\n2,A 1,Fall 2020,A,Art\n"
-    any_site.load(f"student,course,term,grade,major\n{rows}1,A 2,Fall 2021,A,Law\n")
-    any_site.run("import", "--majors", any_site.write("majors.csv", "student,term,major\n2,Fall 2022,Music\n"))
-    any_site.load(f"student,course,term,grade,{column}\n{rows}", "--snapshot", "--yes")
-    assert any_site.query("SELECT major FROM majors ORDER BY student_id") == [(major,), ("Music",)]
-
-
 @pytest.mark.parametrize(
     ("content", "options", "settings", "cause"),
     [
@@ -167,7 +149,7 @@ def test_a_large_removal_is_confirmed_with_no_lock_held_and_cannot_grow(site, me
     keyboard, terminal = pty.openpty()
     importer = site.start("import", site.write("few.csv", HEADER + "2,A 1,Fall 2020,B\n"), "--snapshot", stdin=terminal)
     asked = ""
-    while "Remove them?" not in asked:
+    while "anyway?" not in asked:
         asked += importer.stderr.read(1) or pytest.fail(asked)
     assert len(site.rows()) == 4
     site.load(HEADER + meanwhile)

@@ -45,7 +45,7 @@ def test_midfield(site):
         degrees,
     )
     assert site.rows(COLUMNS) == [("MATH 1215", 1988001, 0.7, "passed"), ("PHYS 2305", 1988003, None, "in_progress")]
-    assert site.query("SELECT student_id, major FROM majors") == [("M1", "141001")]
+    assert site.query("SELECT student_id, major FROM declarations") == [("M1", "141001")]
 
 
 @pytest.mark.parametrize(

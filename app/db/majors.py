@@ -1,0 +1,59 @@
+"""Declared majors and degrees, which are both majors by student and term."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select
+
+from app.db.bulk import load
+from app.db.tables import attempts, students
+from models.data.records import NO_TERM, Status
+
+# For each term, its majors in order. ("",) is Undeclared, or a degree whose major is not given.
+History = dict[int, tuple[str, ...]]
+
+
+def read_histories(connection: Connection, table: Table, first: str, last: str) -> dict[str, History]:
+    """Of every stored student from `first` to `last`, including those with no rows in the table."""
+    student_ids = connection.scalars(select(students.c.student_id).where(_within(students, first, last)))
+    histories: dict[str, History] = {student_id: {} for student_id in student_ids}
+    rows = select(table).where(_within(table, first, last)).order_by(*table.primary_key)
+    for student_id, term, major in connection.execute(rows).all():
+        history = histories[student_id]
+        history[term] = (*history.get(term, ()), major)
+    return histories
+
+
+def write_histories(connection: Connection, table: Table, histories: Mapping[str, History]) -> None:
+    if not histories:
+        return
+    outdated = [{"id": student_id} for student_id in histories]
+    if connection.scalar(select(table.c.student_id).where(table.c.student_id >= min(histories)).limit(1)):
+        connection.execute(delete(table).where(table.c.student_id == bindparam("id")), outdated)
+    rows = [
+        (student_id, term, major)
+        for student_id, history in histories.items()
+        for term, majors in history.items()
+        for major in majors
+    ]
+    load(connection, table, pd.DataFrame(rows, columns=[column.name for column in table.c]))
+
+
+def latest_terms(connection: Connection, first: str, last: str) -> dict[str, int]:
+    latest = select(attempts.c.student_id, func.max(attempts.c.term_order)).group_by(attempts.c.student_id)
+    return dict(connection.execute(latest.where(_within(attempts, first, last))).all())
+
+
+def first_finished_term_after(connection: Connection, student_id: str, term: int) -> int:
+    later = select(func.min(attempts.c.term_order)).where(
+        attempts.c.student_id == student_id, attempts.c.term_order > term, attempts.c.status != Status.IN_PROGRESS
+    )
+    return connection.scalar(later) or NO_TERM
+
+
+def stored_majors(connection: Connection, tables: Iterable[Table]) -> list[str]:
+    return sorted({major for table in tables for major in connection.scalars(select(table.c.major).distinct())})
+
+
+def _within(table: Table, first: str, last: str) -> ColumnElement[bool]:
+    return (table.c.student_id >= first) & (table.c.student_id <= last)

@@ -1,0 +1,111 @@
+"""One student's rows, on both databases."""
+
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from app.db import students
+from app.db.catalogue import read_revision
+from app.db.connection import open_database, reading, writing
+from app.institution.courses import CourseSpellings
+
+HEADER = "student,course,term,grade,major\n"
+
+
+@pytest.fixture
+def engine(any_site):
+    any_site.load(HEADER + "1,MATH 101,Fall 2020,A,Art\n1,RARE 1,Fall 2021,A,Law; Music\n2,MATH 101,Fall 2020,B,\n")
+    any_site.run("import", "--completions", any_site.write("degrees.csv", "student,term,major\n1,Fall 2021,Law\n"))
+    opened = open_database(any_site.url)
+    yield opened
+    opened.dispose()
+
+
+def put(engine, student_id, *course_ids):
+    row = {"term_order": 2020090, "attempt": 1, "term": "Fall 2020", "grade": "A", "points": 4, "status": "passed"}
+    with writing(engine) as connection:
+        students.replace_transcript(connection, student_id, [row | {"course_id": key} for key in course_ids])
+
+
+def course_ids(site):
+    return [course_id for (course_id,) in site.query("SELECT course_id FROM courses ORDER BY course_id")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "policy", "read"),
+    [
+        ("math101", None, "MATH 101"),
+        ("math101", "keep", "math101"),
+        ("p 1", "merge", "p 1"),
+        ("P1", "merge", "P1"),
+        ("ART 9", None, "ART 9"),
+    ],
+)
+def test_course_spellings(typed, policy, read):
+    assert CourseSpellings(["MATH 101", "P 1", "p 1"], policy).resolve(typed) == read
+
+
+def test_majors_and_degrees_are_read(engine):
+    with reading(engine) as connection:
+        assert students.read_majors(connection, "1") == ["Law", "Music"]
+        assert students.read_declarations(connection, "1") == [(2020090, "Art"), (2021090, "Law"), (2021090, "Music")]
+        assert students.read_completions(connection, "1") == [(2021090, "Law")]
+
+
+def test_a_transcript_is_stored_with_the_known_spellings(any_site, engine):
+    put(engine, "3", "math 101", "MATH 101", "New 1", "NEW1")
+    assert any_site.rows("course_id, attempt")[3:] == [("MATH 101", 1), ("MATH 101", 2), ("New 1", 1), ("New 1", 2)]
+
+
+def test_a_mistyped_course_goes_when_it_is_corrected(any_site, engine):
+    put(engine, "3", "MTAH 101")
+    put(engine, "3", "MATH 101")
+    assert course_ids(any_site) == ["MATH 101", "RARE 1"]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_erasure_takes_majors_degrees_and_a_course_that_no_one_else_had(any_site, engine, listed):
+    if listed:
+        any_site.run("import", "--catalogue", any_site.write("catalogue.csv", "course_id,title\nRARE 1,Rare\n"))
+    with writing(engine) as connection:
+        before = read_revision(connection)
+        students.erase(connection, "1")
+        assert read_revision(connection) > before
+    assert any_site.query("SELECT * FROM declarations") == any_site.query("SELECT * FROM completions") == []
+    assert course_ids(any_site) == ["MATH 101"] + ["RARE 1"] * listed
+
+
+def traces(site, student_ids):
+    content = b"".join(path.read_bytes() for path in site.folder.glob("coursecast.db*"))
+    return [student_id for student_id in student_ids if student_id.encode() in content]
+
+
+def test_no_erased_id_stays_in_the_file(site):
+    student_ids = [f"id-{n * 7919 % 10007:05}" for n in range(900)]
+    for course in range(4):
+        site.load(HEADER + "".join(f"{student_id},C {course},Fall 2020,A,\n" for student_id in student_ids))
+    engine = open_database(site.url)
+    with writing(engine) as connection:
+        for student_id in student_ids[::2]:
+            students.erase(connection, student_id)
+    assert students.flush_erased(engine)
+    assert traces(site, student_ids) == student_ids[1::2]
+
+
+@pytest.mark.parametrize("finisher", ["retry", "command"])
+def test_an_erasure_that_a_reader_holds_up_is_finished_later(site, finisher):
+    site.load(HEADER + "leaver,C 1,Fall 2020,A,\nstayer,C 1,Fall 2020,A,\n")
+    engine = open_database(site.url)
+    with closing(sqlite3.connect(site.folder / "coursecast.db")) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM attempts").fetchall()
+        with writing(engine) as connection:
+            students.erase(connection, "leaver")
+        started = time.monotonic()
+        assert (students.flush_erased(engine), students.erasure_pending(engine)) == (False, True)
+        assert time.monotonic() - started < 2
+        reader.rollback()
+        assert students.flush_erased(engine) if finisher == "retry" else site.run("keys", "list")
+        assert not students.erasure_pending(engine)
+    assert traces(site, ["leaver", "stayer"]) == ["stayer"]
