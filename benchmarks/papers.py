@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import get_args
 
 import torch
+from models.tasks.course_backtest import backtest_courses, course_examples
 
 from app.db.connection import open_database
 from app.db.records import load_dataset
@@ -23,7 +24,6 @@ from models.estimators.bpr import Ranker
 from models.evaluation.holdout import set_exam
 from models.evaluation.metrics import student_auc
 from models.evaluation.splits import TEST, some_terms
-from models.tasks.course_backtest import backtest_courses, course_examples
 from models.tasks.grades import backtest_grades
 from models.tasks.majors import backtest_majors, label_majors
 from models.training import losses

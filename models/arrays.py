@@ -33,3 +33,15 @@ def sample(count: int, most: int, rng: np.random.Generator) -> Array:
 def log_odds(probability: Array) -> Array:
     inside = np.clip(probability, 1e-7, 1 - 1e-6)
     return np.asarray(np.log(inside / (1 - inside)))
+
+
+def sigmoid(log_odds: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def quantile_by(group: Array, values: Array, share: float, size: int, otherwise: int) -> Array:
+    """A quantile of each group's `values`, which are whole numbers from 0 to 2**32."""
+    ordered = np.append(np.sort((group << 32) + values) & 0xFFFFFFFF, 0)
+    counts = np.bincount(group, minlength=size)
+    places = np.cumsum(counts) - counts + (share * np.maximum(counts - 1, 0)).astype(int)
+    return np.where(counts > 0, ordered[places], otherwise)

@@ -1,129 +1,125 @@
-"""Backtest every task, then refit on all rows."""
+"""Backtest every task, then refit it on all rows. Tasks that do not build on each other train side by side."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+import pickle
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
-from models.advice.enrolment import enrolment_errors, expected_enrolment
-from models.arrays import Array
 from models.artifacts.manifest import DataSummary, Manifest
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM
 from models.errors import UnsupportedError
-from models.estimators.intervals import Quantiles
-from models.evaluation.backtest import Backtest, Task
-from models.evaluation.holdout import set_exam
-from models.evaluation.splits import TEST
-from models.tasks.course_backtest import backtest_courses, course_examples
+from models.estimators.member import Blueprint
+from models.evaluation.backtest import Backtest
 from models.tasks.forecaster import Forecaster
-from models.tasks.grades import backtest_grades
-from models.tasks.majors import backtest_majors, label_majors
-from models.tasks.passing import backtest_pass
-from models.training.blending import Blend, ClassBlend
-from models.training.config import LaterConfig, NextTermConfig, TrainingConfig
-from models.training.trainer import Progress, Run
+from models.tasks.majors import final_majors
+from models.tasks.registry import TASKS
+from models.tasks.task import Task
+from models.training.processes import run_all
+from models.training.trainer import Progress, Trainer, no_progress
+
+
+@dataclass
+class Results:
+    """By task. One that the data cannot support is `skipped`, and one that it cannot test has no backtest."""
+
+    tasks: dict[str, Task] = field(default_factory=dict)
+    backtests: dict[str, Backtest] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class Evaluation:
     data: Dataset
-    config: TrainingConfig
-    run: Run
-    major_labels: Array
-    backtests: dict[Task, Backtest[nn.Module]] = field(default_factory=dict)
-    skipped: dict[Task, str] = field(default_factory=dict)
-
-    @contextmanager
-    def attempt(self, task: Task) -> Iterator[Run]:
-        try:
-            yield self.run.task(task)
-        except UnsupportedError as reason:
-            self.skipped[task] = str(reason)
-
-    def manifest(self) -> Manifest:
-        data = self.data
-        return Manifest(
-            trained_at=datetime.now(UTC).replace(microsecond=0),
-            data=DataSummary(
-                students=data.rows.count,
-                courses=len(data.vocabulary),
-                rows=len(data.rows),
-                terms=len(np.unique(data.rows.term[data.rows.term != NO_TERM])),
-                majors_recorded=any(data.recorded_majors),
-            ),
-            quality={task: backtest.quality for task, backtest in self.backtests.items()},
-            skipped=self.skipped,
-            config=self.config,
-            scale=data.scale,
-            calendar=data.calendar,
-            vocabulary=data.vocabulary,
-        )
+    manifest: Manifest
+    backtests: dict[str, Backtest]
 
 
-def evaluate(data: Dataset, config: TrainingConfig, progress: Progress = Run.progress) -> Evaluation:
-    """Fit on training rows, stop and blend on validation rows, and measure on test rows."""
-    found = Evaluation(data, config, Run(config.seed, progress), np.zeros((data.rows.count, 0), bool))
-    with found.attempt("majors") as run:
-        data.vocabulary.majors, found.major_labels = label_majors(data, config.majors)
-        found.backtests["majors"] = backtest_majors(data, found.major_labels, config.majors, run)
-    _backtest_horizon(found, "next_term", config.next_term)
-    _backtest_horizon(found, "later", config.later)
-    grades, split = None, None
-    with found.attempt("grades") as run:
-        exam = set_exam(data.rows, "grade", config.seed)
-        found.backtests["grades"] = backtest = backtest_grades(data, exam, config, run)
-        if 2 * np.isfinite(data.rows.grade).sum() >= np.isfinite(data.rows.passed).sum():
-            grades, split = backtest.model, exam.split
-        # It holds a copy of most rows.
-        del exam
-    with found.attempt("pass") as run:
-        exam = set_exam(data.rows, "passed", config.seed, split)
-        found.backtests["pass"] = backtest_pass(data, exam, grades, config, run)
-    if not found.backtests:
-        reasons = "".join(f"\n  {task}: {reason}" for task, reason in found.skipped.items())
-        raise UnsupportedError(f"The data supports no task.{reasons}")
-    return found
+def evaluate(data: Dataset, config: dict[str, Any], progress: Progress = no_progress, processes: int = 1) -> Evaluation:
+    results = _run(data, config, progress, processes, refit=False)
+    return Evaluation(data, _manifest(data, config, results), results.backtests)
 
 
-def refit(found: Evaluation) -> Forecaster:
-    """Train anew on all rows, for as many epochs as validation chose, and keep the backtest's blends and intervals."""
-    data, rows = found.data, found.data.rows
-    found.run.seeded()
-    forecaster = Forecaster(found.manifest())
-
-    def resume(task: Task, model: nn.Module) -> Run:
-        backtest = found.backtests[task]
-        for name, part in backtest.model.named_modules():
-            if isinstance(part, Blend | ClassBlend | Quantiles):
-                model.set_submodule(name, part)
-        return replace(found.run.task(f"{task}, all rows"), curves=backtest.curves)
-
-    forecaster.facts.fit(rows, found.major_labels)
-    if majors := forecaster.majors:
-        majors.fit(rows, found.major_labels, resume("majors", majors))
-    if next_term := forecaster.next_term:
-        next_term.fit(rows, course_examples(data, next_term.config), resume("next_term", next_term))
-        coming = data.calendar.after(data.calendar.last)
-        forecaster.facts.enrolment = torch.tensor(expected_enrolment(next_term, rows, coming))
-    if later := forecaster.later:
-        later.fit(rows, course_examples(data, later.config), resume("later", later))
-    if grades := forecaster.grades:
-        grades.fit(rows, resume("grades", grades))
-    if passing := forecaster.passing:
-        passing.fit(rows, resume("pass", passing))
+def train(data: Dataset, config: dict[str, Any], progress: Progress = no_progress, processes: int = 1) -> Forecaster:
+    """The same seed gives the same model, whatever the number of `processes`."""
+    results = _run(data, config, progress, processes, refit=True)
+    forecaster = Forecaster(_manifest(data, config, results))
+    forecaster.tasks.update(results.tasks)
+    forecaster.facts.fit(data, final_majors(data, _blueprint(data, config)))
     return forecaster.eval().requires_grad_(False)
 
 
-def _backtest_horizon(found: Evaluation, task: Task, config: NextTermConfig | LaterConfig) -> None:
-    with found.attempt(task) as run:
-        backtest, split = backtest_courses(found.data, course_examples(found.data, config), config, run)
-        found.backtests[task] = backtest
-        if split.by_term:
-            terms, sizes = np.unique(found.data.rows.term[split.part == TEST], return_counts=True)
-            for name, error in enrolment_errors(backtest.model, found.data.rows, int(terms[sizes.argmax()])).items():
-                backtest.quality.scores[name]["enrolment_error"] = error
+def _run(data: Dataset, config: dict[str, Any], progress: Progress, processes: int, refit: bool) -> Results:
+    blueprint = _blueprint(data, config)
+    for task in TASKS.values():
+        task.prepare(data, blueprint)
+    jobs = [partial(_run_chain, chain, data, blueprint, refit) for chain in _chains()]
+    parts: list[Results] = [pickle.loads(part) for part in run_all(jobs, progress, processes)]
+    results = Results()
+    for name in TASKS:
+        for part in parts:
+            for kind, by_task in vars(part).items():
+                if name in by_task:
+                    vars(results)[kind][name] = by_task[name]
+    if not results.tasks:
+        reasons = "".join(f"\n  {task}: {reason}" for task, reason in results.skipped.items())
+        raise UnsupportedError(f"The data supports no task.{reasons}")
+    return results
+
+
+def _chains() -> list[list[str]]:
+    """Tasks in groups that need nothing from each other. The longest come first, so that processes end together."""
+    chains: list[list[str]] = []
+    for name, task in TASKS.items():
+        needed = [chain for chain in chains if set(chain) & set(task.builds_on)]
+        chains = [chain for chain in chains if chain not in needed]
+        chains.append([*(other for chain in needed for other in chain), name])
+    return sorted(chains, key=len, reverse=True)
+
+
+def _run_chain(names: list[str], data: Dataset, blueprint: Blueprint, refit: bool, progress: Progress) -> bytes:
+    results = Results()
+    trainers = {name: Trainer(blueprint.config["seed"], progress, name) for name in names}
+    for name in names:
+        try:
+            results.tasks[name], backtest = TASKS[name].backtest(data, blueprint, trainers[name], results.tasks)
+        except UnsupportedError as reason:
+            results.skipped[name] = str(reason)
+            continue
+        if backtest:
+            results.backtests[name] = backtest
+            results.tasks[name].layout.served_by = backtest.quality.served_by
+    for name, task in results.tasks.items():
+        task.forget_backtest()
+        if refit:
+            task.refit(data, trainers[name].labelled(f"{name}, all rows"))
+    # As bytes: left to itself, torch would pass tensors through shared memory, of which containers have little.
+    return pickle.dumps(results)
+
+
+def _blueprint(data: Dataset, config: dict[str, Any]) -> Blueprint:
+    return Blueprint(data.vocabulary, data.calendar, data.scale, config)
+
+
+def _manifest(data: Dataset, config: dict[str, Any], results: Results) -> Manifest:
+    return Manifest(
+        trained_at=datetime.now(UTC).replace(microsecond=0),
+        data=DataSummary(
+            students=data.rows.count,
+            courses=len(data.vocabulary),
+            rows=len(data.rows),
+            terms=len(np.unique(data.rows.term[data.rows.term != NO_TERM])),
+            majors_recorded=any(data.final_majors),
+            graduates=int(np.count_nonzero(data.graduation_term)),
+        ),
+        tasks={name: task.layout for name, task in results.tasks.items()},
+        quality={name: backtest.quality for name, backtest in results.backtests.items()},
+        skipped=results.skipped,
+        config=config,
+        scale=data.scale,
+        calendar=data.calendar,
+        vocabulary=data.vocabulary,
+    )

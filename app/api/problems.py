@@ -25,21 +25,41 @@ _MEANINGS = {
 }
 
 
+_DETAILS = {
+    400: "There was an error parsing the body",
+    401: "This key is wrong or revoked. Make one with `coursecast keys create`.",
+    403: "This needs a key with the scope `write`.",
+    404: "There is no such student.",
+    409: "The records have no terms, so there is no order of courses to learn.",
+    413: "The body is over 2 MB.",
+    422: "limit: Input should be greater than or equal to 1",
+    503: "No model has been trained. Run `coursecast train`.",
+}
+
+
 class FieldError(BaseModel):
-    field: str = Field(examples=["courses.0.grade"])
-    message: str
+    field: str = Field(description="The parameter, or the place in the body, such as `courses.0.grade`.")
+    message: str = Field(description="What is wrong with it.")
 
 
 class Problem(BaseModel):
-    type: str = "about:blank"
-    title: str = Field(examples=["Not Found"])
-    status: int = Field(examples=[404])
+    type: str = Field("about:blank", description="Always the same: `status` tells problems apart.")
+    title: str = Field(description="The name of the status.")
+    status: int = Field(description="The reply's HTTP status.")
     detail: str = Field(description="What is wrong, and what to do about it.")
-    errors: list[FieldError] = []
+    errors: list[FieldError] = Field([], description="For a 422, each wrong field.")
+
+
+EXAMPLES = {
+    status: Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
+    for status, detail in _DETAILS.items()
+}
+EXAMPLES[422]["errors"] = [{"field": "limit", "message": "Input should be greater than or equal to 1"}]
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses or _MEANINGS}
+    """Any request can have a body that is too large."""
+    return {status: {"model": Problem, "description": _MEANINGS[status]} for status in (*statuses, 413)}
 
 
 def problem(
@@ -63,13 +83,16 @@ def unavailable() -> Response:
 
 def handle_errors(app: FastAPI) -> None:
     async def answer(_: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and (error.headers or {}).get("Allow") == "DELETE":
+            # An id may hold slashes, so any mistyped address under a student looks like one to erase.
+            return problem(404, "There is no such address. /docs lists what can be asked about a student.")
         if isinstance(error, HTTPException):
             return problem(error.status_code, error.detail, error.headers)
         if isinstance(error, UnsupportedError):
             return problem(409, str(error))
         if isinstance(error, RequestValidationError):
             # The input itself is never echoed: it may be private, or not even text.
-            errors = [FieldError(field=_field(found), message=found["msg"]) for found in error.errors()[:20]]
+            errors = [FieldError(field=_field(found), message=_message(found)) for found in error.errors()[:20]]
             if isinstance(error.body, bytes):
                 errors = [FieldError(field="body", message="send JSON, with `Content-Type: application/json`")]
             return problem(422, "; ".join(f"{found.field}: {found.message}" for found in errors), errors=errors)
@@ -84,3 +107,9 @@ def handle_errors(app: FastAPI) -> None:
 def _field(error: Mapping[str, Any]) -> str:
     inner = [] if error.get("type") == "json_invalid" else error["loc"][1:]
     return ".".join(map(str, inner or error["loc"][:1])).encode(errors="replace").decode()[:200]
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    if error.get("type") == "extra_forbidden":
+        return "there is no such parameter" if error["loc"][0] == "query" else "there is no such field"
+    return str(error["msg"]).removeprefix("Value error, ")

@@ -1,30 +1,33 @@
-"""What a worker holds: connections, and the current model, rules and catalogue."""
+"""What a worker holds: its connections, and the current snapshot of the rules, catalogue and model."""
 
 import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from fastapi import HTTPException
+from sqlalchemy import Connection
 
-from app.api.answers import Consultation
-from app.api.pooling import Pool
+from app.api.answers import Records
+from app.api.batching import Batcher
 from app.api.problems import no_such_student
-from app.db.catalogue import read_catalogue, read_revision, read_rules
-from app.db.connection import make_engine, reading
+from app.api.schemas.queries import Parameters
+from app.api.snapshot import Snapshot
+from app.db.campus import read_campus
+from app.db.catalogue import read_revision, read_rules
+from app.db.connection import make_engine, reading, writing
+from app.db.erasure import flush_erased
 from app.db.keys import digest
-from app.db.lookup import UNAVAILABLE, Lookup
-from app.institution.rules import Rules
+from app.db.lookup import ANSWER_SECONDS, UNAVAILABLE, Lookup
 from app.settings import Settings
 from models.advice.adviser import Adviser
-from models.advice.listing import Item
 from models.artifacts.store import Store
 from models.artifacts.weights import load_for
-from models.data.records import Course, Record
+from models.data.records import Record, Scale
 from models.errors import ArtifactError
+from models.tasks.forecaster import Forecaster
 
 REFRESH_SECONDS = 1.0
 # A refused version may only have been half copied, so it is tried again.
@@ -32,40 +35,34 @@ RETRY_SECONDS = 5.0
 # How long a revoked key can go on working.
 KEY_SECONDS = 2.0
 LOCK_SECONDS = 5
+# For work that reads every current student.
+LONG_SECONDS = 120
 log = logging.getLogger("uvicorn.error")
+Query = TypeVar("Query", bound=Parameters)
+Result = TypeVar("Result")
 
 
 class Question(NamedTuple):
-    # A method of Consultation, and its arguments.
-    method: Callable[..., list[Item]]
-    options: tuple[object, ...]
-    explained: bool = False
-    term: str = ""
+    answer: Callable[[Snapshot, Records, Any], Sequence[Any]]
+    query: Parameters
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.engine = make_engine(settings.database_url.get_secret_value(), LOCK_SECONDS)
         self.lookup, self.store = Lookup(self.engine), Store(settings.artifact_dir)
-        self.rules, self.catalogue = Rules(), dict[str, Course]()
-        self.loaded: Adviser | None = None
-        # Why the current version is not the one being served.
-        self.refusal: str | None = None
+        self.snapshot = Snapshot()
         self._promoted: list[str] = []
         self._revision: int | None = None
         self._retry_at = math.inf
         self._keys: dict[bytes, tuple[float, tuple[str, str] | None]] = {}
-        self._questions = Pool(self._answer)
+        self._questions = Batcher(self._answer)
         # Were each request to check its own key, a burst would open a connection apiece.
-        self._key_checks = Pool[None, tuple[str, str]](lambda _, digests: self.lookup.keys(digests))
+        self._key_checks = Batcher[None, tuple[str, str]](lambda _, digests: self.lookup.keys(digests))
         # Always the same thread, so that a new version reuses the memory that an old one has freed.
         self._refreshing, self._loader = asyncio.Lock(), ThreadPoolExecutor(1)
-
-    @property
-    def adviser(self) -> Adviser:
-        if self.loaded is None:
-            raise HTTPException(503, f"{self.refusal or 'No model has been trained.'} Run `coursecast train`.")
-        return self.loaded
+        # One long job at a time, so that a burst of them cannot take every thread and the memory.
+        self._long_job = asyncio.Lock()
 
     async def key(self, key: bytes) -> tuple[str, str] | None:
         """The name and scope of a key that is in use."""
@@ -80,26 +77,56 @@ class Service:
             raise no_such_student()
         return record
 
-    async def ask(self, student_id: str, question: Question) -> Item:
-        if question.explained:
-            answer = (await self._answer(question, [student_id])).get(student_id)
-        else:
-            answer = await self._questions.ask(question, student_id)
-        if answer is None:
+    async def ask(
+        self, answer: Callable[[Snapshot, Records, Query], Sequence[Result]], student_id: str, query: Query
+    ) -> Result:
+        """`answer` for one student, in a batch with others who are asked the same at this moment."""
+        if getattr(query, "explain", False):
+            record = await self.record(student_id)
+            return answer(self.snapshot, {student_id: record}, query)[0]
+        reply: Result | None = await self._questions.ask(Question(answer, query), student_id)
+        if reply is None:
             raise no_such_student()
-        return answer
+        return reply
 
-    async def refresh(self) -> None:
-        async with self._refreshing:
-            promoted, revision = self.store.promoted(), await self.lookup.revision()
-            if (promoted, revision) != (self._promoted, self._revision) or time.monotonic() > self._retry_at:
-                await asyncio.wrap_future(self._loader.submit(self._reload, promoted))
+    async def read(self, work: Callable[[Connection], Result], seconds: float = ANSWER_SECONDS) -> Result:
+        """On a thread, which is left behind if the database does not answer in time."""
+
+        def run() -> Result:
+            with reading(self.engine) as connection:
+                return work(connection)
+
+        if seconds <= ANSWER_SECONDS:
+            return await asyncio.wait_for(asyncio.to_thread(run), seconds)
+        await self.lookup.revision()
+        async with asyncio.timeout(seconds), self._long_job:
+            return await asyncio.to_thread(run)
+
+    async def write(self, work: Callable[[Connection], Result]) -> Result:
+        def run() -> Result:
+            with writing(self.engine) as connection:
+                return work(connection)
+
+        # A write that has begun cannot be called back, so none begins on a database that is not answering.
+        await self.lookup.revision()
+        return await asyncio.wait_for(asyncio.to_thread(run), LOCK_SECONDS + ANSWER_SECONDS)
+
+    async def finish_erasures(self) -> None:
+        await asyncio.to_thread(flush_erased, self.engine)
+
+    async def refresh(self) -> Snapshot:
+        seen = self.store.promoted(), await self.lookup.revision()
+        if seen != (self._promoted, self._revision) or time.monotonic() > self._retry_at:
+            async with self._refreshing:
+                await asyncio.wait_for(asyncio.wrap_future(self._loader.submit(self._reload)), LONG_SECONDS)
+        return self.snapshot
 
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             try:
                 await self.refresh()
+                await self.finish_erasures()
             except UNAVAILABLE:
                 continue
             except Exception:
@@ -110,34 +137,40 @@ class Service:
         await self.lookup.close()
         self.engine.dispose()
 
-    async def _answer(self, question: Question, student_ids: list[str]) -> dict[str, Item]:
+    async def _answer(self, question: Question, student_ids: list[str]) -> dict[str, Any]:
         if not (records := await self.lookup.records(student_ids)):
             return {}
-        asked = Consultation(self.adviser, self.rules.terms, records, question.term, question.explained)
-        return dict(zip(records, question.method(asked, *question.options), strict=True))
+        return dict(zip(records, question.answer(self.snapshot, records, question.query), strict=True))
 
-    def _reload(self, promoted: list[str]) -> None:
-        """Serve the latest promoted version that loads. It is ready, whole, before the old one is let go."""
+    def _reload(self) -> None:
+        """The new snapshot is ready, whole, before the old one is let go."""
+        old, promoted = self.snapshot, self.store.promoted()
         with reading(self.engine) as connection:
-            revision, rules, catalogue = read_revision(connection), self.rules, self.catalogue
+            revision, rules, campus = read_revision(connection), old.rules, old.campus
             if revision != self._revision:
-                rules, catalogue = read_rules(connection), read_catalogue(connection)
-        forecaster, refusal = self.loaded.forecaster if self.loaded else None, None
-        if forecaster and forecaster.manifest.scale != rules.grading.scale:
-            forecaster = None
+                rules, campus = read_rules(connection), read_campus(connection)
+        forecaster, refusal = self._latest_that_loads(promoted, rules.grading.scale)
+        if campus is old.campus and forecaster is (old.loaded.forecaster if old.loaded else None):
+            old.refusal = refusal
+        else:
+            self.snapshot = Snapshot(rules, campus, Adviser(forecaster, campus) if forecaster else None, refusal)
+        self._promoted, self._revision = promoted, revision
+        self._retry_at = time.monotonic() + RETRY_SECONDS if refusal else math.inf
+
+    def _latest_that_loads(self, promoted: list[str], scale: Scale) -> tuple[Forecaster | None, str | None]:
+        """With it comes the reason why that is not the current version."""
+        loaded, refusal = self.snapshot.loaded, None
+        serving = loaded.forecaster if loaded and loaded.scale == scale else None
         for version in reversed(promoted):
-            if forecaster and forecaster.manifest.version == version:
+            if serving and serving.manifest.version == version:
                 break
             try:
-                forecaster = load_for(rules.grading.scale, self.store, version)
+                forecaster = load_for(scale, self.store, version)
             except ArtifactError as error:
                 refusal = refusal or str(error)
-                if refusal != self.refusal:
+                if refusal != self.snapshot.refusal:
                     log.error("%s It is not served.", error)
             else:
                 log.info("Serving model %s.", version)
-                break
-        adviser = Adviser(forecaster, catalogue) if forecaster else None
-        self.rules, self.catalogue, self.loaded, self.refusal = rules, catalogue, adviser, refusal
-        self._promoted, self._revision = promoted, revision
-        self._retry_at = time.monotonic() + RETRY_SECONDS if refusal else math.inf
+                return forecaster, refusal
+        return serving, refusal

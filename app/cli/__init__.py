@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, keys, learning, serving, term, versions
+from app import tuning
+from app.cli import data, keys, learning, serving, simulating, term, versions
 from app.cli.console import describe, opened
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -19,7 +20,7 @@ cli.command()(learning.train)
 cli.command()(serving.serve)
 cli.command()(learning.predict)
 cli.command()(learning.evaluate)
-cli.command()(data.simulate)
+cli.command()(simulating.simulate)
 cli.command()(data.migrate)
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(versions.commands, name="models")
@@ -33,6 +34,7 @@ def options(show_version: Annotated[bool, typer.Option("--version", help="Print 
 
 
 def main() -> None:
+    tuning.for_commands()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not undo an import.

@@ -1,4 +1,4 @@
-"""coursecast import, simulate and migrate"""
+"""coursecast import and migrate"""
 
 import sys
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from app.cli.console import database, opened, progress_bars, read_settings, refuse_to_replace, say
+from app.cli.console import database, opened, progress_bars, read_settings
 from models.errors import CoursecastError
 
 
@@ -105,26 +105,6 @@ def import_records(
             raise CoursecastError("It would now change more than was confirmed. Nothing was changed.")
     offer_renumberings(summary, dry_run)
     print("Dry run: nothing was written." if dry_run else "Imported. Next: `coursecast train`.")
-
-
-def simulate(
-    file: Annotated[Path, Argument(dir_okay=False, help="The CSV file to write.")],
-    students: Annotated[int, Option(min=1, max=5_000_000)] = 2000,
-    courses: Annotated[int, Option(min=8, max=50_000)] = 200,
-    seed: Annotated[int, Option(min=0)] = 0,
-    catalogue: Annotated[Path | None, Option(dir_okay=False, help="Also write its catalogue here.")] = None,
-) -> None:
-    """Write the transcripts of a made-up university."""
-    from app.simulation import CATALOGUE_MARK, TRANSCRIPTS_MARK, build_university, write_catalogue, write_transcripts
-
-    refuse_to_replace(file, TRANSCRIPTS_MARK)
-    if catalogue:
-        refuse_to_replace(catalogue, CATALOGUE_MARK)
-    university = build_university(courses, seed)
-    write_transcripts(file, university, students, seed)
-    if catalogue:
-        write_catalogue(catalogue, university)
-    say(f"Wrote {students:,} simulated students to {file}.")
 
 
 def migrate() -> None:

@@ -8,33 +8,34 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from app import limits
-from app.cli.console import database, print_table, progress_bars, read_settings, refuse_to_replace, store
-from models.errors import CoursecastError
+from app.cli.console import database, opened, print_table, progress_bars, read_settings, refuse_to_replace, store
+from models.errors import ArtifactError, CoursecastError
 
 if TYPE_CHECKING:
+    from app.institution.terms import TermRules
     from models.artifacts.manifest import Manifest
+    from models.artifacts.store import Store
 
 Config = Annotated[Path | None, Option(exists=True, dir_okay=False, metavar="FILE", help="Training settings, in TOML.")]
 
 
 def train(config: Config = None) -> None:
     """Fit and measure every model, store a version, and make it current."""
-    from models.training.config import TrainingConfig
-
-    settings, versions = TrainingConfig.model_validate(read_settings(config)), store()
+    stated, versions = read_settings(config), store()
     with versions.training():
         from app.db.records import load_dataset
         from models import pipeline
         from models.artifacts import weights
+        from models.tasks.registry import training_config
 
-        _limit_threads()
+        settings, data = training_config(stated), load_dataset(database())
         with progress_bars() as show:
-            forecaster = pipeline.refit(pipeline.evaluate(load_dataset(database()), settings, show))
+            forecaster = pipeline.train(data, settings, show, _processes())
         version = weights.save(forecaster, versions)
         _print_quality(forecaster.manifest)
-        if objections := forecaster.manifest.objections:
+        if losses := _losses(forecaster.manifest, versions):
             raise CoursecastError(
-                f"Version {version} is stored but was not made current: {'; '.join(objections)}. "
+                f"Version {version} is stored but was not made current: {'; '.join(losses)}. "
                 f"To serve it all the same, run `coursecast models promote {version}`."
             )
         versions.promote(version)
@@ -46,6 +47,9 @@ def evaluate(
     groups: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="Student ids with their groups. It is never stored.")
     ] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="TERM", help="Use only what was on record when this term was about to begin.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Backtest on your own records, and write one HTML report."""
@@ -54,42 +58,75 @@ def evaluate(
     from app.report.page import render
     from app.settings import Settings
     from models import pipeline
-    from models.training.config import TrainingConfig
+    from models.tasks.registry import training_config
 
-    settings, data = TrainingConfig.model_validate(read_settings(config)), load_dataset(database())
+    settings, terms = training_config(read_settings(config)), _term_rules()
+    data = load_dataset(database(), _place(terms, as_of))
     groupings = read_groups(groups, data.student_ids, Settings().max_file_mb) if groups else {}
     if not output.parent.is_dir():
         raise CoursecastError(f"There is no folder {output.parent}.")
     refuse_to_replace(output, b"Coursecast evaluation")
-    _limit_threads()
     with progress_bars() as show:
-        found = pipeline.evaluate(data, settings, show)
-    output.write_text(render(found, groupings), "utf-8")
-    _print_quality(found.manifest())
+        found = pipeline.evaluate(data, settings, show, _processes())
+    output.write_text(render(found, groupings, terms), "utf-8")
+    _print_quality(found.manifest)
     print(f"Wrote {output}.")
 
 
 def predict(
     file: Annotated[Path, Argument(dir_okay=False, help="A .csv or .parquet file.")] = Path("predictions.csv"),
     limit: Annotated[int, Option(min=1, max=limits.BATCH_ENTRIES, help="Majors and courses for each student.")] = 10,
+    term: Annotated[str | None, Option(help="The term to forecast. By default the coming one.")] = None,
+    everyone: Annotated[bool, Option("--all", help="Also students who are away or have graduated.")] = False,
+    outreach: Annotated[bool, Option("--outreach", help="Write whom to call first, one row a student.")] = False,
 ) -> None:
-    """Write every student's likely majors and courses, with grade ranges and pass chances."""
+    """Write current students' likely majors and courses, with grade ranges and pass chances."""
     if file.suffix.lower() not in (".csv", ".parquet"):
         raise CoursecastError(f"{file} must end in .csv or .parquet.")
-    refuse_to_replace(file, b"pass_probability")
-    from app.scoring.everyone import score_everyone
+    if outreach and term:
+        raise CoursecastError("--outreach is about the coming term, so it takes no --term.")
+    refuse_to_replace(file, b"stop_out_probability" if outreach else b"pass_probability")
+    from app.scoring.everyone import Job, write_outlooks, write_outreach
 
+    job = Job.prepare(database(), store(), _place(_term_rules(), term), everyone)
     with progress_bars() as show:
-        students = score_everyone(database(), store(), file, limit, show)
-    print(f"Wrote predictions for {students:,} students to {file}.")
+        students = write_outreach(job, file) if outreach else write_outlooks(job, file, limit, show)
+    print(f"Wrote predictions for {students:,} {'' if everyone else 'current '}students to {file}.")
 
 
-def _limit_threads() -> None:
+def _processes() -> int:
+    """Each trains on one thread, so their number does not change the model."""
     import torch
 
     from app.settings import Settings
 
-    torch.set_num_threads(Settings().threads)
+    torch.set_num_threads(1)
+    # No connection may be open across a fork.
+    opened.close()
+    return Settings().processes
+
+
+def _term_rules() -> TermRules:
+    from app.db.catalogue import read_rules
+
+    with database().connect() as connection:
+        return read_rules(connection).terms
+
+
+def _place(terms: TermRules, label: str | None) -> int:
+    try:
+        return terms.place(label) if label else 0
+    except ValueError as error:
+        raise CoursecastError(f"The term {label!r} {error}.") from None
+
+
+def _losses(manifest: Manifest, versions: Store) -> list[str]:
+    """A current version that cannot be served is no reason to hold a new one back."""
+    try:
+        current = versions.manifest(name) if (name := versions.current()) else None
+    except ArtifactError:
+        return []
+    return manifest.losses_from(current) if current and current.scale == manifest.scale else []
 
 
 def _print_quality(manifest: Manifest) -> None:
@@ -103,3 +140,5 @@ def _print_quality(manifest: Manifest) -> None:
     print_table(["task", "measure", "blend", "base", "test questions"], rows)
     for task, reason in manifest.skipped.items():
         print(f"Skipped {task}: {reason}")
+    for warning in manifest.warnings:
+        print(f"Warning: {warning}")

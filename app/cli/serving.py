@@ -1,20 +1,23 @@
 """coursecast serve and demo"""
 
 import os
+import signal
 import socket
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from app.cli import data, learning
+from app.cli import data, learning, simulating
 from app.cli.console import database, store
 from models.errors import CoursecastError
 
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=1, max=65535)]
 DEMO = Path("coursecast-demo")
+KEEP_ALIVE_SECONDS = 620
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, Option(min=1)] = 1) -> None:
@@ -22,6 +25,8 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, O
     import uvicorn
 
     database().dispose()
+    # Having stopped, uvicorn raises the signal again. By default that would end the process before it tidies up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="coursecast-metrics-") as folder:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
@@ -36,6 +41,8 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, O
             proxy_headers=False,
             server_header=False,
             ws="none",
+            # Longer than proxies keep an idle connection, so that none is closed just as a request is sent on it.
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=20,
             timeout_worker_healthcheck=30,
         )
@@ -57,30 +64,18 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     os.environ["COURSECAST_DATABASE_URL"] = f"sqlite:///{DEMO / 'coursecast.db'}"
     os.environ["COURSECAST_ARTIFACT_DIR"] = str(DEMO / "artifacts")
     if not store().current():
-        data.simulate(DEMO / "transcripts.csv", catalogue=DEMO / "catalogue.csv")
-        data.import_records(DEMO / "transcripts.csv", catalogue=DEMO / "catalogue.csv")
+        files = {"catalogue": DEMO / "catalogue.csv", "completions": DEMO / "completions.csv"}
+        simulating.simulate(DEMO / "transcripts.csv", catalogue=files["catalogue"], completions=files["completions"])
+        data.import_records(DEMO / "transcripts.csv", catalogue=files["catalogue"], completions=files["completions"])
         learning.train()
     with writing(database()) as connection:
         revoke_key(connection, "demo")
         key = create_key(connection, "demo", Scope.ADMIN)
-        student_id = _student_under_way()
     address = f"http://{host}:{port}"
     print(
-        f"\nAll of this data is simulated.\n\n  Page: {address}/#key={key}&student={student_id}\n"
+        f"\nAll of this data is simulated.\n\n  Page: {address}/#key={key}\n"
         f"  Docs: {address}/docs\n  Key:  {key}\n\n"
-        f"  curl -H 'Authorization: Bearer {key}' '{address}/v1/students/{student_id}/outlook?limit=3'\n",
+        f"  curl -H 'Authorization: Bearer {key}' '{address}/v1/students/S000001/outlook?limit=3'\n",
         flush=True,
     )
     serve(host, port)
-
-
-def _student_under_way() -> str:
-    """A first-year student of the latest cohort: one whom an adviser would see."""
-    from app.db.connection import reading
-    from app.db.records import all_records
-
-    with reading(database()) as connection:
-        records = {
-            student_id: record for chunk in all_records(connection) for student_id, record in chunk.items() if record
-        }
-    return max(records, key=lambda student_id: (records[student_id][0][1], len(records[student_id])))

@@ -23,7 +23,7 @@ def list_all() -> None:
     for version in versions.versions():
         try:
             manifest = versions.manifest(version)
-            about = "; ".join([f"{manifest.data.students:,} students", *manifest.objections])
+            about = "; ".join([f"{manifest.data.students:,} students", *(f"no {task}" for task in manifest.skipped)])
         except ArtifactError as error:
             about = str(error)
         rows.append((version, "current" if version == versions.current() else "", about))

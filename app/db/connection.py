@@ -14,7 +14,8 @@ from models.errors import CoursecastError
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
 SCHEMA_REVISION = "0002"
-POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000}
+# No prepared statements: behind a pooler such as PgBouncer, the next query may reach another session.
+POSTGRES_OPTIONS: dict[str, Any] = {"connect_timeout": 2, "tcp_user_timeout": 5000, "prepare_threshold": None}
 
 
 def parse_url(url: str) -> URL:

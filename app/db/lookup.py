@@ -10,11 +10,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from sqlalchemy import ColumnElement, Engine, Select, any_, bindparam, column, exc, func, select
+from psycopg_pool import AsyncConnectionPool
+from sqlalchemy import ClauseElement, ColumnElement, Engine, any_, bindparam, column, exc, func, select
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.types import NullType
 
-from app.db.records import RECORD_ROWS, by_student
-from app.db.tables import api_keys, attempts, institution, students
+from app.db.connection import POSTGRES_OPTIONS
+from app.db.records import by_student, record_rows
+from app.db.tables import api_keys, institution, students
 from models.data.records import Record
 
 # What the database raises when it is down, locked or full.
@@ -26,17 +29,23 @@ UNAVAILABLE = (
     psycopg.OperationalError,
     TimeoutError,
 )
+# A database that has not answered by then counts as down. It leaves a request's 503 within three seconds.
+ANSWER_SECONDS = 2.8
+MOST_CONNECTIONS = 8
 Rows = list[Any]
 _VALUE = bindparam("value", type_=NullType())
 
 
 class Lookup:
     def __init__(self, engine: Engine) -> None:
-        def compiled(statement: Select[Any]) -> str:
-            return str(statement.compile(dialect=engine.dialect))
+        # Named, so that one value serves every place where a statement needs it.
+        dialect = sqlite.dialect(paramstyle="named") if engine.dialect.name == "sqlite" else engine.dialect
+
+        def compiled(statement: ClauseElement) -> str:
+            return str(statement.compile(dialect=dialect))
 
         self._driver = _Sqlite(engine) if engine.dialect.name == "sqlite" else _Postgres(engine)
-        self._records = compiled(RECORD_ROWS.where(self._driver.among(attempts.c.student_id)))
+        self._records = compiled(record_rows(self._driver.among))
         self._students = compiled(select(students).where(self._driver.among(students.c.student_id)))
         in_use = select(api_keys.c.digest, api_keys.c.name, api_keys.c.scope).where(api_keys.c.revoked_at.is_(None))
         self._keys = compiled(in_use.where(self._driver.among(api_keys.c.digest)))
@@ -46,7 +55,9 @@ class Lookup:
         """Those of the students that are stored, in the order asked."""
         found = by_student(await self._driver.fetch(self._records, json.dumps(student_ids)))
         if rowless := [student_id for student_id in student_ids if student_id not in found]:
-            found |= {student_id: [] for (student_id,) in await self._driver.fetch(self._students, json.dumps(rowless))}
+            found |= {
+                student_id: Record() for (student_id,) in await self._driver.fetch(self._students, json.dumps(rowless))
+            }
         return {student_id: found[student_id] for student_id in student_ids if student_id in found}
 
     async def keys(self, digests: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -72,7 +83,7 @@ class _Sqlite:
         return ids.in_(select(column("value")).select_from(func.json_each(_VALUE)))
 
     async def fetch(self, statement: str, value: object) -> Rows:
-        self.cursor.execute(statement, (value,))
+        self.cursor.execute(statement, {"value": value})
         return list(self.cursor.fetchall())
 
     async def close(self) -> None:
@@ -80,39 +91,48 @@ class _Sqlite:
 
 
 class _Postgres:
-    """Connects on demand, so that a database which is down fails at once, and one that is back works at once."""
-
     def __init__(self, engine: Engine) -> None:
-        options = engine.dialect.create_connect_args(engine.url)[1]
-        self.options = {name: value for name, value in options.items() if name != "context"}
-        self.idle: list[psycopg.AsyncCursor[Any]] = []
-        self.turns = asyncio.Semaphore(8)
+        stated = engine.dialect.create_connect_args(engine.url)[1]
+        options = POSTGRES_OPTIONS | {name: value for name, value in stated.items() if name != "context"}
+        # It soon gives up on a lost connection, and tries anew at the next request rather than ever more seldom.
+        self.pool = AsyncConnectionPool(
+            kwargs=options | {"autocommit": True},
+            min_size=0,
+            max_size=MOST_CONNECTIONS,
+            timeout=ANSWER_SECONDS,
+            reconnect_timeout=ANSWER_SECONDS,
+            open=False,
+        )
 
     def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
         # Given an array, the planner would start afresh for each request.
         return ids == any_(func.array(select(func.json_array_elements_text(_VALUE)).scalar_subquery()))
 
     async def fetch(self, statement: str, value: object) -> Rows:
-        async with asyncio.timeout(3), self.turns:
-            if self.idle:
-                try:
-                    return await self._run(self.idle.pop(), statement, value)
-                except psycopg.OperationalError:
-                    # The server restarted, so the other idle connections are dead too.
-                    await self.close()
-            connection = await psycopg.AsyncConnection.connect(autocommit=True, **self.options)
-            return await self._run(connection.cursor(), statement, value)
+        # Cancelling a query waits for the server to agree, which a frozen one never does. So it is not waited for.
+        query = asyncio.create_task(self._run(statement, value))
+        await asyncio.wait([query], timeout=ANSWER_SECONDS)
+        if query.done():
+            return query.result()
+        query.cancel()
+        query.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await self.pool.drain()
+        raise TimeoutError
 
     async def close(self) -> None:
-        while self.idle:
-            await self.idle.pop().connection.close()
+        await self.pool.close()
 
-    async def _run(self, cursor: psycopg.AsyncCursor[Any], statement: str, value: object) -> Rows:
+    async def _run(self, statement: str, value: object, tries: int = 2) -> Rows:
+        if self.pool.closed:
+            await self.pool.open()
+        connection = await self.pool.getconn()
         try:
-            await cursor.execute(statement, {"value": value}, prepare=True, binary=True)
-            rows = await cursor.fetchall()
-        except BaseException:
-            await cursor.connection.close()
-            raise
-        self.idle.append(cursor)
-        return rows
+            return await (await connection.execute(statement, {"value": value}, binary=True)).fetchall()
+        except psycopg.OperationalError:
+            if tries == 1:
+                raise
+        finally:
+            await self.pool.putconn(connection)
+        # The server restarted, so the other idle connections are dead too.
+        await self.pool.drain()
+        return await self._run(statement, value, tries - 1)

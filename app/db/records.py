@@ -1,57 +1,109 @@
 """Records in the form that the models read."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Engine,
+    exists,
+    func,
+    literal_column,
+    null,
+    select,
+    union_all,
+)
 
 from app.db.catalogue import read_catalogue, read_rules
 from app.db.connection import reading
-from app.db.tables import attempts, declarations, students
+from app.db.tables import attempts, completions, declarations, students
 from models.data.dataset import Dataset, build_dataset
-from models.data.records import Record
+from models.data.records import NO_TERM, Attempt, Record, Status, TermMajor
 
-_ATTEMPT = [attempts.c[name] for name in ("course_id", "term_order", "points", "status", "credits")]
-RECORD_ROWS = select(*_ATTEMPT, attempts.c.student_id).order_by(*attempts.primary_key)
+# In a record's rows, these stand where an attempt has its status.
+DECLARED, COMPLETED = "declared", "completed"
+_as_attempt = partial(tuple.__new__, Attempt)
+
+
+def record_rows(chosen: Callable[[ColumnElement[str]], ColumnElement[bool]]) -> CompoundSelect[Any]:
+    """One query for the `chosen` students' whole records. A row is an id, an Attempt's fields, and its number."""
+    names = ["student_id", "course_id", "term_order", "points", "status", "credits", "attempt"]
+    parts = [select(*attempts.c[*names]).where(chosen(attempts.c.student_id))]
+    for table, kind in ((declarations, DECLARED), (completions, COMPLETED)):
+        fillers: list[Any] = [null(), literal_column(f"'{kind}'"), null(), literal_column("0")]
+        parts.append(select(*table.c["student_id", "major", "term_order"], *fillers).where(chosen(table.c.student_id)))
+    rows: CompoundSelect[Any] = union_all(*parts)
+    return rows.order_by(*rows.selected_columns["student_id", "term_order", "course_id", "attempt"])
 
 
 def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
-    """From the driver's own tuples for RECORD_ROWS: wrapping each would cost more than reading it."""
-    return {student_id: [row[:5] for row in own] for student_id, own in groupby(rows, itemgetter(5))}
+    """From the driver's own tuples for `record_rows`."""
+    records = {}
+    for student_id, own in groupby(rows, itemgetter(0)):
+        records[student_id] = record = Record()
+        for row in own:
+            attempt: Attempt = _as_attempt(row[1:-1])
+            if attempt.status == DECLARED:
+                record.declarations.append(TermMajor(attempt.term, attempt.course_id))
+            elif attempt.status == COMPLETED:
+                record.completions.append(TermMajor(attempt.term, attempt.course_id))
+            else:
+                record.attempts.append(attempt)
+    return records
 
 
-def student_ranges(connection: Connection, size: int = 256) -> list[tuple[str, str]]:
-    """The first and the last id of every `size` students."""
-    ids = connection.scalars(select(students.c.student_id).order_by(students.c.student_id)).all()
-    return [(ids[start], ids[start : start + size][-1]) for start in range(0, len(ids), size)]
+def read_records(connection: Connection, student_ids: Sequence[str]) -> dict[str, Record]:
+    """Of students who are stored, in the order given."""
+    with connection.execute(record_rows(lambda own: own.in_(student_ids))) as result:
+        found = by_student(result.cursor.fetchall())
+    return {student_id: found.get(student_id) or Record() for student_id in student_ids}
 
 
-def records_between(connection: Connection, first: str, last: str) -> dict[str, Record]:
-    """Call this while `reading`. Counting each student's rows is cheaper than reading their id with every one."""
-    own, of_row = students.c.student_id, attempts.c.student_id
-    student_ids = connection.scalars(select(own).where(own >= first, own <= last).order_by(own)).all()
-    within = (of_row >= first) & (of_row <= last)
-    lengths = connection.execute(select(of_row, func.count()).where(within).group_by(of_row).order_by(of_row)).all()
-    with connection.execute(RECORD_ROWS.with_only_columns(*_ATTEMPT).where(within)) as result:
-        rows = iter(result.cursor.fetchall())
-    found = {student_id: list(islice(rows, length)) for student_id, length in lengths}
-    return {student_id: found.get(student_id, []) for student_id in student_ids}
+def in_chunks(connection: Connection, student_ids: Sequence[str], size: int = 512) -> Iterator[dict[str, Record]]:
+    return (read_records(connection, student_ids[start : start + size]) for start in range(0, len(student_ids), size))
 
 
-def all_records(connection: Connection) -> Iterator[dict[str, Record]]:
-    return (records_between(connection, *ends) for ends in student_ranges(connection))
+def all_students(connection: Connection) -> Sequence[str]:
+    return connection.scalars(select(students.c.student_id).order_by(students.c.student_id)).all()
 
 
-def load_dataset(engine: Engine) -> Dataset:
+def stored_among(connection: Connection, student_ids: Sequence[str]) -> Sequence[str]:
+    return connection.scalars(select(students.c.student_id).where(students.c.student_id.in_(student_ids))).all()
+
+
+def students_since(connection: Connection, term: int) -> Sequence[str]:
+    """Those with a row in `term` or later, or with none but transfer credit. It is everyone, without terms."""
+    own = attempts.c.student_id == students.c.student_id
+    recent = exists().where(own, attempts.c.term_order >= term)
+    started = exists().where(own, attempts.c.term_order != NO_TERM, attempts.c.status != Status.TRANSFER)
+    return connection.scalars(
+        select(students.c.student_id).where(recent | ~started).order_by(students.c.student_id)
+    ).all()
+
+
+def registration_counts(connection: Connection, term: int) -> dict[str, int]:
+    counts = select(attempts.c.course_id, func.count()).where(attempts.c.term_order == term)
+    open_rows = counts.where(attempts.c.status == Status.IN_PROGRESS).group_by(attempts.c.course_id)
+    return dict(connection.execute(open_rows).tuples().all())
+
+
+def load_dataset(engine: Engine, as_of: int = NO_TERM) -> Dataset:
+    """With `as_of`, the records as they stood when that term was coming."""
     with reading(engine) as connection:
-        recorded, since = defaultdict[str, list[str]](list), dict[str, int]()
-        for student_id, term, major in connection.execute(select(declarations).order_by(*declarations.primary_key)):
-            if since.get(student_id) != term:
-                recorded[student_id], since[student_id] = [], term
-            recorded[student_id] += [major] if major else []
-        taken = connection.scalars(select(attempts.c.course_id).distinct()).all()
-        catalogue, scale = read_catalogue(connection), read_rules(connection).grading.scale
-        return build_dataset(all_records(connection), taken, catalogue, recorded, scale)
+        rules, taken = read_rules(connection), select(attempts.c.course_id).distinct()
+        chunks = in_chunks(connection, all_students(connection))
+        if as_of:
+            taken = taken.where(attempts.c.term_order < as_of)
+            chunks = (_before(chunk, as_of) for chunk in chunks)
+        catalogue, coming = read_catalogue(connection), as_of or rules.coming_term
+        return build_dataset(chunks, connection.scalars(taken).all(), catalogue, rules.grading.scale, coming)
+
+
+def _before(records: dict[str, Record], term: int) -> dict[str, Record]:
+    earlier = {student_id: record.before(term) for student_id, record in records.items()}
+    return {student_id: record for student_id, record in earlier.items() if record.attempts}

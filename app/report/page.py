@@ -2,79 +2,107 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.report.plots import plots_of
+from app.institution.terms import TermRules
+from app.report.findings import Audit, Estimate, Slice, audit, slice_of, slices
+from app.report.plots import Plot, appendix_plots, gain_plot, main_plots
 from models.arrays import Array
 from models.artifacts.card import figure
 from models.data.records import SMALLEST_GROUP
+from models.evaluation.backtest import Backtest
 from models.pipeline import Evaluation
+from models.tasks.registry import TASKS
+from models.tasks.task import Task
 
-TASKS = {
-    "majors": "Likely majors",
-    "next_term": "Courses next term",
-    "later": "Courses at any later time",
-    "grades": "Grades",
-    "pass": "Pass chances",
-}
-MEASURES = {
-    "error": "The share of students whose major is not the first listed. Lower is better.",
-    "top3_error": "The share whose major is not among the first three.",
-    "calibration_error": "The average gap between stated probabilities and how often things happened.",
-    "recall_at_10": "The share of a student's courses, up to ten, found in their top ten. Higher is better.",
-    "false_positives": "The share of untaken courses flagged, at the threshold that misses 2% of taken ones.",
-    "expected_over_taken": "The sum of probabilities over the number of courses taken. 1 is ideal.",
-    "catalogue_suggested": "The share of the catalogue that is in some student's top ten.",
-    "enrolment_error": "Mean error in a course's enrolment, in students. The base is the same term a year before.",
-    "rmse": "Root mean squared error, in grade points. Lower is better.",
-    "within_one_step": "The share within one grade step: 0.4 on letters, otherwise a tenth of the scale.",
-    "coverage": "The share of grades inside the 80% interval.",
-    "brier": "Mean squared error of the probability. Lower is better.",
-    "student_auc": "The chance that a student's passed course is ranked above their failed one. Higher is better.",
-    "hinge_loss": "Smooth hinge loss of the log odds. Lower is better.",
-}
+# Why the test questions were chosen as they were, by how a task describes them.
+_IN_TIME = "Testing on the latest terms shows how a model does on a future that it has not seen."
+_BY_STUDENT = "They were left out of training, so the model could not have remembered them."
+_BY_COURSE = "The records have too few terms to test on the future, so these results were hidden from training instead."
 
 
 @dataclass
-class GroupErrors:
-    # Group, its number of test students, and each kind of error's rate, or None where that is suppressed.
-    rows: list[tuple[str, int, list[float | None]]]
-    suppressed: int
+class Section:
+    task: type[Task]
+    backtest: Backtest
+    terms: list[str]
+    # Everyone first.
+    slices: list[Slice]
+    audits: dict[str, Audit]
+
+    @property
+    def overall(self) -> Slice:
+        return self.slices[0]
+
+    @property
+    def comparison(self) -> Literal["better", "level", "worse"]:
+        if self.backtest.quality.clearly_worse:
+            return "worse"
+        return "better" if self.overall.gain.is_above(0) else "level"
+
+    @property
+    def why(self) -> str:
+        held_out = self.backtest.quality.held_out
+        return _BY_STUDENT if "left out" in held_out else _IN_TIME if held_out.startswith("the ") else _BY_COURSE
+
+    @property
+    def unacceptable(self) -> list[str]:
+        """The blend's measures that lie outside their acceptable range."""
+        scores, measures = self.backtest.quality.scores["blend"], self.task.measures
+        values = {name: value for name, value in scores.items() if value is not None}
+        return [name for name, value in values.items() if not measures[name].accepts(value)]
+
+    @property
+    def warnings(self) -> list[str]:
+        quality, measures = self.backtest.quality, self.task.measures
+        found = [measures[name].warning.format(quality.scores["blend"][name]) for name in self.unacceptable]
+        found += [
+            f"It is worse than the simple method for: {own.name}." for own in self.slices[1:] if own.gain.is_below(0)
+        ]
+        found += [
+            f"It errs more often for {name} ({grouping})."
+            for grouping, own in self.audits.items()
+            for name in own.flagged
+        ]
+        return found + [f"Only {quality.students} students were tested, so these figures are rough."] * quality.thin
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [gain_plot(self.slices), *main_plots(self.backtest)]
+
+    @property
+    def appendix(self) -> list[Plot]:
+        return list(appendix_plots(self.backtest))
 
 
-def group_errors(errors: Mapping[str, tuple[Array, Array]], groups: Array) -> GroupErrors:
-    """A group, or a single figure, with too few students behind it is left out."""
-    tested = np.unique(np.concatenate([students for students, _ in errors.values()]))
-    names, sizes = np.unique(groups[tested][groups[tested] != ""], return_counts=True)
-
-    def rate(name: str, students: Array, happened: Array) -> float | None:
-        own = groups[students] == name
-        return float(happened[own].mean()) if len(np.unique(students[own])) >= SMALLEST_GROUP else None
-
-    shown = sizes >= SMALLEST_GROUP
-    rows = [
-        (n, int(size), [rate(n, *kind) for kind in errors.values()])
-        for n, size in zip(names[shown], sizes[shown], strict=True)
-    ]
-    return GroupErrors(rows, int((~shown).sum()))
-
-
-def render(found: Evaluation, groupings: Mapping[str, Array]) -> str:
+def render(found: Evaluation, groupings: Mapping[str, Array], terms: TermRules) -> str:
     templates = Environment(loader=PackageLoader("app.report", "."), autoescape=True, undefined=StrictUndefined)
-    templates.filters["figure"] = figure
-    sections = [
-        {
-            "title": TASKS[task],
-            "quality": backtest.quality,
-            "plots": list(plots_of(backtest)),
-            "errors": list(backtest.errors),
-            "groups": {name: group_errors(backtest.errors, groups) for name, groups in groupings.items()},
-        }
-        for task, backtest in found.backtests.items()
-    ]
-    template = templates.get_template("report.html")
-    return template.render(
-        manifest=found.manifest(), sections=sections, tasks=TASKS, measures=MEASURES, least=SMALLEST_GROUP
+    templates.filters |= {"figure": figure, "percent": _percent, "count": "{:,}".format}
+    return templates.get_template("report.html").render(
+        manifest=found.manifest,
+        coming=terms.label(found.data.present.coming),
+        sections={name: _section(name, found, groupings, terms) for name in found.backtests},
+        tasks=TASKS,
+        least=SMALLEST_GROUP,
     )
+
+
+def _section(name: str, found: Evaluation, groupings: Mapping[str, Array], terms: TermRules) -> Section:
+    task, backtest = TASKS[name], found.backtests[name]
+    tested, in_time = backtest.tested, "left out" not in backtest.quality.held_out
+    labels = [label for term in np.unique(tested.term).tolist() if in_time and (label := terms.label(term))]
+    section = Section(
+        task, backtest, labels, [slice_of("Everyone" if task.about_students else "All courses", tested)], {}
+    )
+    if task.about_students:
+        section.slices += slices(tested, found.data.rows)
+        section.audits = {grouping: audit(backtest, groups) for grouping, groups in groupings.items()}
+    return section
+
+
+def _percent(estimate: Estimate) -> str:
+    places = int(estimate.margin < 0.01)
+    return f"{100 * estimate.value:.{places}f}% ± {100 * estimate.margin:.{places}f}"

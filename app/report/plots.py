@@ -2,19 +2,19 @@
 
 import base64
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from torch import nn
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from app.report.findings import Slice
 from models.evaluation.backtest import Backtest
 from models.evaluation.metrics import Series
 
 COLOURS = {"blend": "#1f5fa8", "base": "#8a8f98"}
-OTHER = "#d9822b"
+OTHER, WORSE = "#d9822b", "#a32a1e"
 
 
 @dataclass
@@ -23,27 +23,37 @@ class Plot:
     image: str
 
 
-def plots_of(backtest: Backtest[nn.Module]) -> Iterator[Plot]:
-    scores, series = backtest.quality.scores, backtest.plots
-    measure = next(iter(scores["blend"]))
-    axes = _axes(measure.replace("_", " "), "")
-    bars = axes.barh(
-        list(scores), [own[measure] or 0 for own in scores.values()], color=[COLOURS.get(n, OTHER) for n in scores]
-    )
-    axes.bar_label(bars, fmt="%.3f", padding=3)
-    axes.margins(x=0.18)
-    axes.invert_yaxis()
-    yield _finish(axes, "Each model and the blend, beside the base.")
+def main_plots(backtest: Backtest) -> Iterator[Plot]:
+    series = backtest.plots
     if "calibration" in series:
-        yield _against_ideal(series["calibration"], "stated probability", "how often it happened", "Calibration.")
+        caption = "When it gave a chance, how often did it happen?"
+        yield _against_ideal(series["calibration"], "chance given", "how often it happened", caption)
     if "coverage" in series:
-        yield _against_ideal(series["coverage"], "stated coverage", "grades inside the interval", "Interval coverage.")
+        caption = "Do ranges hold as many grades as they promise?"
+        yield _against_ideal(series["coverage"], "share promised", "share inside the range", caption)
     if "accuracy_by_terms" in series:
         axes = _lines({"blend": series["accuracy_by_terms"]}, "terms completed", "first choice right")
         axes.set_ylim(0, 1.02)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        yield _finish(axes, "Accuracy by terms completed.")
-    if trade := {name.split()[1]: line for name, line in series.items() if name.startswith("false_positives")}:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        yield _finish(axes, "How soon is the first major listed the right one?")
+
+
+def gain_plot(slices: Sequence[Slice]) -> Plot:
+    axes = _axes("less error than the simple method", "")
+    for place, own in enumerate(slices):
+        colour = WORSE if own.gain.is_below(0) else COLOURS["blend"] if own.gain.is_above(0) else COLOURS["base"]
+        axes.errorbar(own.gain.value, place, xerr=own.gain.margin, fmt="o", color=colour, capsize=3)
+    axes.set_yticks(range(len(slices)), [own.name for own in slices])
+    axes.set_ylim(len(slices) - 0.5, -0.5)
+    axes.axvline(0, linestyle=":", color=COLOURS["base"])
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    return _finish(axes, "For whom does it beat the simple method? A bar that crosses the dotted line could be chance.")
+
+
+def appendix_plots(backtest: Backtest) -> Iterator[Plot]:
+    if trade := {name.split()[1]: line for name, line in backtest.plots.items() if name.startswith("false_positives")}:
         axes = _lines(trade, "false negatives: taken courses missed", "false positives")
         yield _finish(axes, "Untaken courses flagged, against taken courses missed.")
     for name, curve in backtest.curves.items():
@@ -74,6 +84,8 @@ def _lines(lines: Mapping[str, Series], x: str, y: str) -> Axes:
 
 def _against_ideal(line: Series, x: str, y: str, caption: str) -> Plot:
     axes = _lines({"blend": line}, x, y)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
     axes.plot([0, 1], [0, 1], linestyle=":", color=COLOURS["base"])
     return _finish(axes, f"{caption} The dotted line is ideal.")
 

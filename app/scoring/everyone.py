@@ -1,93 +1,129 @@
 """Students shared out among processes, and their rows written in order."""
 
-import gc
-import multiprocessing
-import os
-import threading
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from typing import BinaryIO, Self
 
-import numpy as np
 import torch
 from sqlalchemy import Engine
 
-from app.db.catalogue import read_catalogue, read_rules
+from app.db.campus import read_campus
+from app.db.catalogue import read_rules
 from app.db.connection import make_engine, reading
-from app.db.records import records_between, student_ranges
+from app.db.records import all_students, read_records, students_since
+from app.institution.terms import TermRules
 from app.scoring.rows import Rows, outlook_rows
-from app.scoring.writer import Writer
+from app.scoring.writer import OutlookWriter, write_contacts
+from app.settings import Settings
 from models.advice.adviser import Adviser
+from models.advice.outreach import contacts, in_calling_order
+from models.advice.standing import standing_of
 from models.artifacts.store import Store
 from models.artifacts.weights import load_for
+from models.data.records import Record
 from models.errors import CoursecastError
+from models.training.processes import end_with_parent
 from models.training.trainer import Progress
 
-MOST_PROCESSES = 4
 # How many students a process takes at a time.
 SHARE = 1024
 
 
-@dataclass(frozen=True)
-class _Job:
+@dataclass
+class Job:
     url: str
-    artifacts: Path
-    version: str
-    limit: int
+    adviser: Adviser
+    terms: TermRules
+    term: int
+    everyone: bool
+    student_ids: Sequence[str]
 
-    def score(self, ends: tuple[str, str]) -> tuple[list[str], Rows]:
-        engine, adviser = _open(self)
-        with reading(engine) as connection, torch.inference_mode():
-            records = records_between(connection, *ends)
-            return list(records), outlook_rows(adviser, list(records.values()), self.limit)
-
-
-def score_everyone(engine: Engine, store: Store, path: Path, limit: int, progress: Progress) -> int:
-    """Returns the number of students. The file appears whole or not at all."""
-    if (version := store.current()) is None:
-        raise CoursecastError("No model has been trained. Run `coursecast train`.")
-    job = _Job(engine.url.render_as_string(False), store.root, version, limit)
-    with reading(engine) as connection:
-        ranges = student_ranges(connection, SHARE)
-    # No connection may be open across a fork.
-    engine.dispose()
-    draft, students = path.with_name(f".{path.name}.partial"), 0
-    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, MOST_PROCESSES), initializer=_begin)
-    try:
-        draft.touch(0o600)
-        scored = pool.map(job.score, ranges)
+    @classmethod
+    def prepare(cls, engine: Engine, store: Store, term: int, everyone: bool) -> Self:
+        if (version := store.current()) is None:
+            raise CoursecastError("No model has been trained. Run `coursecast train`.")
+        torch.set_num_threads(1)
         with reading(engine) as connection:
-            names = store.manifest(version), read_catalogue(connection), read_rules(connection).terms
-        with draft.open("wb") as file, closing(Writer(file, path.suffix.lower() == ".csv", *names)) as writer:
-            for done, (student_ids, rows) in enumerate(scored, 1):
-                writer.write(student_ids, rows)
+            rules, campus = read_rules(connection), read_campus(connection)
+            student_ids = all_students(connection) if everyone else students_since(connection, campus.present.last_full)
+        if term and term <= campus.present.latest:
+            raise CoursecastError(
+                f"That term has begun or is over. The coming one is {rules.terms.label(campus.present.coming)}."
+            )
+        # No connection may be open across a fork.
+        engine.dispose()
+        adviser = Adviser(load_for(rules.grading.scale, store, version), campus)
+        return cls(engine.url.render_as_string(False), adviser, rules.terms, term, everyone, student_ids)
+
+    @property
+    def shares(self) -> range:
+        return range(0, len(self.student_ids), SHARE)
+
+    def records(self, start: int) -> dict[str, Record]:
+        engine = make_engine(self.url)
+        with reading(engine) as connection:
+            records = read_records(connection, self.student_ids[start : start + SHARE])
+        engine.dispose()
+        present = self.adviser.present
+        return {key: own for key, own in records.items() if self.everyone or standing_of(own, present).is_current}
+
+
+# A worker's job. Given when it starts, it is inherited rather than copied.
+_job: Job
+
+
+def write_outlooks(job: Job, path: Path, limit: int, progress: Progress) -> int:
+    """Returns the number of students."""
+    pool, students = ProcessPoolExecutor(Settings().processes, initializer=_start, initargs=(job,)), 0
+    try:
+        scored = pool.map(_score, job.shares, [limit] * len(job.shares))
+        with _whole(path) as file, closing(OutlookWriter(file, _is_csv(path), job.adviser, job.terms)) as writer:
+            for done, (student_ids, declared, rows) in enumerate(scored, 1):
+                writer.write(student_ids, declared, rows)
                 students += len(student_ids)
-                progress("Predicting", done, len(ranges))
-        draft.replace(path)
+                progress("Predicting", done, len(job.shares))
     finally:
         pool.shutdown(cancel_futures=True)
-        draft.unlink(missing_ok=True)
     return students
 
 
-def _begin() -> None:
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+def write_outreach(job: Job, path: Path) -> int:
+    chunks = filter(None, map(job.records, job.shares))
+    found = in_calling_order((contact for chunk in chunks for contact in contacts(job.adviser, chunk)), "stop_out")
+    with _whole(path) as file:
+        write_contacts(file, _is_csv(path), job.adviser, job.terms, found)
+    return len(found)
 
+
+@contextmanager
+def _whole(path: Path) -> Iterator[BinaryIO]:
+    """The file is private, and appears whole or not at all."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_csv(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"
+
+
+def _start(job: Job) -> None:
+    global _job
+    _job = job
     torch.set_num_threads(1)
-    gc.freeze()
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse instead of handing each back.
-    np.empty(30_000_000, np.uint8)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
-@cache
-def _open(job: _Job) -> tuple[Engine, Adviser]:
-    engine = make_engine(job.url)
-    with reading(engine) as connection:
-        scale, catalogue = read_rules(connection).grading.scale, read_catalogue(connection)
-    return engine, Adviser(load_for(scale, Store(job.artifacts), job.version), catalogue)
+def _score(start: int, limit: int) -> tuple[list[str], list[str], Rows]:
+    records = _job.records(start)
+    declared = ["; ".join(record.declared_majors) for record in records.values()]
+    with torch.inference_mode():
+        return list(records), declared, outlook_rows(_job.adviser, list(records.values()), _job.term, limit)

@@ -1,130 +1,213 @@
 """Which courses a student can take, and what stands in the way of the others."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from models.arrays import Array, changes, runs
-from models.data.records import NO_TERM, YEAR, Course
-from models.data.transcripts import Attempts, numbered
+from models.data.records import NO_TERM, YEAR, Course, Requisite
+from models.data.transcripts import AttemptColumns, numbered
 from models.data.vocabulary import current_ids
 from models.tasks.forecaster import Forecaster
 
 RETIRED_AFTER = 4 * YEAR
-UNTRIED, ATTEMPTED, UNDER_WAY, DONE = range(4)
+UNTRIED, ATTEMPTED, REGISTERED, UNDER_WAY, DONE = range(5)
 # In the order of Status.
 _STATE_OF_STATUS = np.array([DONE, ATTEMPTED, ATTEMPTED, UNDER_WAY, UNTRIED, DONE], np.int8)
+# Single precision must not make a grade miss a minimum that it equals.
+TOLERANCE = 1e-4
 
 
-class Standing(NamedTuple):
-    """Where students stand in each course. Equivalent courses share a number."""
+class CourseStates(NamedTuple):
+    """Where students stand in each course, at the start of a term. Equivalent courses share a number."""
 
-    # Students x numbers: UNTRIED, ATTEMPTED, UNDER_WAY or DONE.
+    # Students x numbers.
     state: Array
-    # The students and numbers that are under way or done.
+    # The students and numbers that are registered for, under way or done.
     held: tuple[Array, Array]
+    # The students and the groups of requisites that they meet.
+    met: tuple[Array, Array]
 
 
 class _Links:
-    """From each of `count` numbers to its targets."""
+    """From each of `count` numbers to the links that start at it."""
 
-    def __init__(self, pairs: list[tuple[int, int]], count: int) -> None:
-        sources, self.targets = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
-        self.starts, self.sizes = sources.searchsorted(np.arange(count)), np.bincount(sources, minlength=count)
+    def __init__(self, sources: list[int], count: int) -> None:
+        self.order = np.argsort(sources, kind="stable")
+        self.sizes = np.bincount(np.array(sources, np.int64), minlength=count)
+        self.starts = self.sizes.cumsum() - self.sizes
 
-    def follow(self, student: Array, sources: Array) -> tuple[Array, Array]:
+    def follow(self, sources: Array) -> tuple[Array, Array]:
+        """For each link from one of the `sources`: its place among them, and the link."""
         sizes = self.sizes[sources]
-        return student.repeat(sizes), self.targets[runs(self.starts[sources], sizes)]
+        return np.arange(len(sources)).repeat(sizes), self.order[runs(self.starts[sources], sizes)]
 
 
 class Eligibility:
     """Reads today's catalogue, which may be newer than the model."""
 
-    def __init__(self, forecaster: Forecaster, catalogue: Mapping[str, Course]) -> None:
-        vocabulary, self.last = forecaster.manifest.vocabulary, forecaster.manifest.calendar.last
-        self.current = current_ids(catalogue)
+    def __init__(
+        self, forecaster: Forecaster, catalogue: Mapping[str, Course], latest: int, registered: Collection[str] = ()
+    ) -> None:
+        manifest, vocabulary = forecaster.manifest, forecaster.manifest.vocabulary
+        self.latest, self.scale, self.current = latest, manifest.scale, current_ids(catalogue)
         self.courses = [catalogue.get(course_id) or Course(course_id) for course_id in vocabulary.course_ids]
-        self.retired = np.array([course.retired for course in self.courses])
-        self.retired |= forecaster.facts.last_term.numpy() <= self.last - RETIRED_AFTER
-        groups = [(index, group) for index, course in enumerate(self.courses) for group in course.prerequisites]
-        self.group_owner = np.array([index for index, _ in groups], np.int64)
-        self.groups_needed = np.bincount(self.group_owner, minlength=len(self.courses)).astype(np.int16)
-        met = [(key, number) for number, (_, group) in enumerate(groups) for key, *_ in group]
-        self.numbers = _number_courses([*vocabulary.course_ids, *(key for key, _ in met)], self.current)
-        self.number_of = numbered(vocabulary.course_ids, self.numbers)
-        self.closes = self._links([(key, index) for index, key in enumerate(vocabulary.course_ids)])
-        self.meets = self._links(met)
-        named = {season for course in self.courses for season in course.seasons}
-        if named.isdisjoint(forecaster.manifest.calendar.seasons):
-            # The catalogue names seasons, and the records only number their terms.
-            named = set()
-        # Row 0 is for any season that the catalogue does not name.
-        self.season_row = np.zeros(YEAR, np.int64)
-        self.season_row[list(named)] = np.arange(1, len(named) + 1)
-        self.runs = np.array(
-            [[not (named and c.seasons) or own in c.seasons for c in self.courses] for own in [-1, *named]]
+        idle = forecaster.facts.last_term.numpy() <= manifest.calendar.last - RETIRED_AFTER
+        self.retired = np.array([course.retired for course in self.courses]) | (
+            idle & ~np.isin(vocabulary.course_ids, list(registered))
         )
+        stated = [course.repeatable for course in self.courses]
+        self.repeatable = np.array(
+            [seen if said is None else said for said, seen in zip(stated, vocabulary.is_repeatable, strict=True)]
+        )
+        self.groups = [group for course in self.courses for group in course.prerequisites + course.corequisites]
+        choices = [(number, choice) for number, group in enumerate(self.groups) for choice in group]
+        renumbered = [course for course in catalogue.values() if course.probable_successor in vocabulary.index]
+        others = [*(choice.course_id for _, choice in choices), *(course.course_id for course in renumbered)]
+        self.numbers = _number_courses([*vocabulary.course_ids, *others], self.current)
+        self.number_of = numbered(vocabulary.course_ids, self.numbers)
+        self.old_codes: dict[int, list[str]] = {}
+        for course in renumbered:
+            self.old_codes.setdefault(vocabulary.index[str(course.probable_successor)], []).append(course.course_id)
+        self._link_closures(vocabulary.course_ids)
+        self._link_requisites(choices, vocabulary.index)
+        self._read_seasons(manifest.calendar.seasons)
 
-    def standing(self, attempts: Attempts) -> Standing:
+    def states(self, attempts: AttemptColumns, term: int) -> CourseStates:
         """A course once done stays done; otherwise the latest attempt counts."""
         student, other = attempts.student, len(self.numbers)
         number, own = numbered(attempts.course_ids, self.numbers, other), _STATE_OF_STATUS[attempts.status]
-        own[(own == UNDER_WAY) & self.lapsed(attempts.term)] = ATTEMPTED
-        rows = np.lexsort((own == DONE, own != UNTRIED, cells := student * (other + 1) + number))
-        deciding = rows[::-1][changes(cells[rows[::-1]])]
+        if term != NO_TERM and (under_way := own == UNDER_WAY).any():
+            own[under_way & self.lapsed(attempts.term)] = ATTEMPTED
+            own[under_way & (attempts.term == term)] = REGISTERED
+            own[under_way & (attempts.term > term)] = UNTRIED
+        cells = student * (other + 1) + number
+        last_first = np.lexsort((own == DONE, own != UNTRIED, cells))[::-1]
+        deciding = last_first[changes(cells[last_first])]
         state = np.zeros((attempts.students, other + 1), np.int8)
         state.put(cells[deciding], own[deciding])
-        held = deciding[own[deciding] >= UNDER_WAY]
-        return Standing(state, (student[held], number[held]))
+        held = np.flatnonzero((own >= REGISTERED) & (state.take(cells) >= REGISTERED))
+        met = self._met(student[held], number[held], own[held], attempts.points[held])
+        return CourseStates(state, (student[held], number[held]), met)
 
     def lapsed(self, terms: Array | int) -> Array:
         """A grade still missing after a year no longer holds a place."""
-        return np.asarray((terms != NO_TERM) & (terms <= self.last - YEAR))
+        return np.asarray((terms != NO_TERM) & (terms <= self.latest - YEAR))
 
-    def retakes(self, standing: Standing, student: Array, index: Array) -> Array:
-        state = standing.state[student, self.number_of[index]]
+    def retakes(self, states: CourseStates, student: Array, index: Array) -> Array:
+        state = states.state[student, self.number_of[index]]
         return np.asarray((state == ATTEMPTED) | (state == DONE))
 
-    def running(self, terms: Array) -> Array:
-        """Terms x courses: those not retired, and offered in the season."""
-        return np.asarray(self.runs[self.season_row[terms % YEAR]] & ~self.retired)
+    def offered(self, term: int) -> Array:
+        """The courses that are not retired, and that the catalogue allows in the term's season."""
+        return self.by_season.get(term % YEAR, self.in_any_season)
 
-    def open_courses(self, standing: Standing, terms: Array | None) -> Array:
-        """Students x courses. With `terms`, also by prerequisites and seasons; a course in progress meets one."""
-        is_open = np.tile(~self.retired, (len(standing.state), 1)) if terms is None else self.running(terms)
-        is_open[self.closes.follow(*standing.held)] = False
-        if terms is not None and len(self.group_owner):
-            own, group = self.meets.follow(*standing.held)
-            # Two courses of one group meet it once.
-            pairs = np.sort(own * len(self.group_owner) + group)
-            own, group = np.divmod(pairs[changes(pairs)], len(self.group_owner))
-            met = np.zeros(is_open.shape, np.int16)
-            np.add.at(met.ravel(), own * len(self.courses) + self.group_owner[group], np.int16(1))
-            is_open &= met == self.groups_needed
-        return is_open
+    def open_courses(self, states: CourseStates, term: int | None) -> Array:
+        """Students x courses. With a `term`, also by requisites and seasons; a course in progress meets one."""
+        is_open = np.tile(self.in_any_season if term is None else self.offered(term), (len(states.state), 1))
+        student, number = states.held
+        row, link = self.closing.follow(number)
+        is_open[student[row], self.closed_by_link[link]] = False
+        return is_open if term is None else self._with_requisites(is_open, states.met)
 
-    def obstacles(self, standing: Standing, student: int, index: int, term: int | None) -> list[dict[str, str]]:
-        course, states = self.courses[index], standing.state[student]
-        state = states[self.number_of[index]]
-        found = []
-        if state == DONE:
+    def open_after(self, held: Array, term: int) -> Array:
+        """The courses whose requisites one student would meet in `term`, having passed the known courses `held`."""
+        number = self.number_of[held]
+        met = self._met(
+            np.zeros(len(number), np.int64), number, np.full(len(number), DONE), np.full(len(number), np.nan)
+        )
+        return np.asarray(self._with_requisites(self.offered(term)[None].copy(), met)[0])
+
+    def obstacles(self, states: CourseStates, student: int, index: int, term: int | None) -> list[dict[str, str]]:
+        course, own = self.courses[index], states.state[student]
+        state, found = own[self.number_of[index]], []
+        if state == DONE and not self.repeatable[index]:
             found.append(("passed", "Already passed."))
-        if state == UNDER_WAY:
+        elif old := [key for key in self.old_codes.get(index, ()) if own[self.numbers[key]] >= UNDER_WAY]:
+            found.append(("passed", f"Already taken as {old[0]}, which looks like its old code."))
+        if state == UNDER_WAY and not self.repeatable[index]:
             found.append(("in_progress", "In progress."))
         if self.retired[index]:
             found.append(("retired", "Retired." if course.retired else "Nobody has enrolled for four years."))
+        elif term is not None and not self.offered(term)[index]:
+            found.append(("not_offered", "Not offered in that term."))
         if term is not None:
-            if not self.runs[self.season_row[term % YEAR], index]:
-                found.append(("not_offered", "Not offered in that term."))
-            for group in ([own.course_id for own in choices] for choices in course.prerequisites):
-                if all(states[self.numbers[key]] < UNDER_WAY for key in group):
-                    found.append(("prerequisite", f"Needs {' or '.join(group)}."))
+            met = set(states.met[1][states.met[0] == student].tolist())
+            unmet = [group for group in np.flatnonzero(self.group_owner == index).tolist() if group not in met]
+            found += [_unmet(self.groups[group]) for group in unmet]
         return [{"code": code, "detail": detail} for code, detail in found]
 
-    def _links(self, pairs: list[tuple[str, int]]) -> _Links:
+    def _met(self, student: Array, number: Array, state: Array, points: Array) -> tuple[Array, Array]:
+        if not self.groups:
+            return student[:0], student[:0]
+        row, link = self.meeting.follow(number)
+        # A pass without points, or a course under way, is given the benefit of the doubt.
+        too_low = (points[row] - self.minimum[link]) * self.scale.span < -TOLERANCE
+        meets = ~too_low & ((state[row] != REGISTERED) | self.concurrent[link])
+        # Two courses of one group meet it once.
+        pairs = np.sort(student[row[meets]] * len(self.groups) + self.group_of_link[link[meets]])
+        return np.divmod(pairs[changes(pairs)], len(self.groups))
+
+    def _with_requisites(self, is_open: Array, met: tuple[Array, Array]) -> Array:
+        if not self.groups:
+            return is_open
+        student, group = met
+        strict = ~self.is_joint[group]
+        counts = np.zeros(is_open.shape, np.int16)
+        np.add.at(counts.ravel(), student[strict] * len(self.courses) + self.group_owner[group[strict]], np.int16(1))
+        is_open &= counts == self.strict_groups
+        if len(self.joint_groups):
+            # These are met, too, by a course that can be taken alongside.
+            unmet = np.ones((len(is_open), len(self.joint_groups)), bool)
+            unmet[student[~strict], self.joint_groups.searchsorted(group[~strict])] = False
+            own, link = np.nonzero(is_open[:, self.partners] | (self.partners < 0))
+            unmet[own, self.group_of_partner[link]] = False
+            own, place = np.nonzero(unmet)
+            is_open[own, self.group_owner[self.joint_groups[place]]] = False
+        return is_open
+
+    def _link_closures(self, course_ids: list[str]) -> None:
+        pairs = [(key, index) for index, key in enumerate(course_ids) if not self.repeatable[index]]
+        pairs += [(key, index) for index, keys in self.old_codes.items() for key in keys]
+        self.closing = self._links([key for key, _ in pairs])
+        self.closed_by_link = np.array([index for _, index in pairs], np.int64)
+
+    def _link_requisites(self, choices: list[tuple[int, Requisite]], index: Mapping[str, int]) -> None:
+        sizes = [len(course.prerequisites + course.corequisites) for course in self.courses]
+        self.group_owner = np.arange(len(self.courses)).repeat(sizes)
+        self.meeting = self._links([choice.course_id for _, choice in choices])
+        self.group_of_link = np.array([group for group, _ in choices], np.int64)
+        self.minimum = np.array([choice.minimum for _, choice in choices], float)
+        self.concurrent = np.array([choice.concurrent for _, choice in choices], bool)
+        self.joint_groups = np.unique(self.group_of_link[self.concurrent])
+        self.is_joint = np.isin(np.arange(len(self.groups)), self.joint_groups)
+        self.strict_groups = np.bincount(self.group_owner[~self.is_joint], minlength=len(sizes)).astype(np.int16)
+        self.partners = numbered([choice.course_id for _, choice in choices if choice.concurrent], index)
+        self.group_of_partner = self.joint_groups.searchsorted(self.group_of_link[self.concurrent])
+
+    def _read_seasons(self, recorded: list[int]) -> None:
+        """A season that the records or the catalogue lack rules nothing out."""
+        self.in_any_season = ~self.retired
+        named = {season for course in self.courses for season in course.seasons}
+        self.by_season: dict[int, Array] = {
+            season: self.in_any_season & [not course.seasons or season in course.seasons for course in self.courses]
+            for season in (() if named.isdisjoint(recorded) else named.union(recorded))
+        }
+
+    def _links(self, course_ids: list[str]) -> _Links:
         # One more number, with no links, stands for any other course.
-        return _Links([(self.numbers[key], target) for key, target in pairs], len(self.numbers) + 1)
+        return _Links([self.numbers[key] for key in course_ids], len(self.numbers) + 1)
+
+
+def _unmet(group: tuple[Requisite, ...]) -> tuple[str, str]:
+    def named(choice: Requisite) -> str:
+        return choice.course_id + ("" if choice.minimum is None else f" with {choice.minimum:g} or better")
+
+    needed = " or ".join(map(named, group))
+    if any(choice.concurrent for choice in group):
+        return "corequisite", f"Needs {needed}, before or in the same term."
+    return "prerequisite", f"Needs {needed}."
 
 
 def _number_courses(course_ids: list[str], current: Mapping[str, str]) -> dict[str, int]:

@@ -1,48 +1,53 @@
-"""Expected enrolment for each course in a coming term."""
+"""Expected enrolment, from the records of the students who may come."""
+
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-import torch
 
-from models.arrays import Array
-from models.data.records import YEAR
-from models.data.transcripts import Transcripts
-from models.estimators.features import STAGES, stage_of
-from models.tasks.courses import CourseModel
-
-
-def expected_enrolment(model: CourseModel, rows: Transcripts, term: int) -> Array:
-    """Each active student's chances, times the chance that they return, plus as many newcomers as a year before.
-
-    That follows the students; the same term a year before follows the timetable. The two are averaged. Only rows
-    before `term` are read.
-    """
-    rows = rows.where(rows.term < term)
-    enrolled = np.bincount(rows.student[rows.term == term - YEAR], minlength=rows.count) > 0
-    was_active, was_kind = _active(rows.where(rows.term < term - YEAR), term - YEAR)
-    active, kind = _active(rows, term)
-    came, were = (np.bincount(was_kind, counted, 2 * STAGES) for counted in (enrolled[was_active], None))
-    returning = (came + 2 * (came.sum() + 0.8) / (were.sum() + 1)) / (were + 2)
-    with torch.no_grad():
-        empty = rows.take(np.array([0])).before(np.array([0]))
-        total = model(empty, np.array([term]))[0] * (enrolled.sum() - came.sum())
-        for students, history in rows.take(active).chunks(512):
-            chances = model(history, np.full(history.count, term)) * ~model.marks(history, done=True)
-            total += returning[kind[students]] @ chances
-    last_year = np.bincount(rows.course[rows.term == term - YEAR], minlength=len(total))
-    return np.asarray((total + last_year) / 2, np.float32)
+from models.advice.adviser import Adviser
+from models.advice.listing import Item
+from models.advice.progress import prospects
+from models.data.records import SMALLEST_GROUP, Record
+from models.tasks.enrolment import EnrolmentTask, Flow, summarise
+from models.tasks.next_term import NextTermTask
+from models.tasks.progress import ProgressTask
 
 
-def enrolment_errors(model: CourseModel, rows: Transcripts, term: int) -> dict[str, float]:
-    """Mean absolute error in students, over the courses that ran in the year before `term`."""
-    expected = expected_enrolment(model, rows, term)
-    actual, last_year = (np.bincount(rows.course[rows.term == t], minlength=len(expected)) for t in (term, term - YEAR))
-    live = np.unique(rows.course[(rows.term >= term - YEAR) & (rows.term < term)])
-    forecasts = {"base": last_year, "blend": expected} if len(live) else {}
-    return {name: float(np.abs(forecast - actual)[live].mean()) for name, forecast in forecasts.items()}
+def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]], term: int) -> list[tuple[int, Item]]:
+    """Each course's index and figures, largest first. `chunks` hold everyone enrolled in the last year."""
+    task, courses = adviser.forecaster.need(EnrolmentTask), adviser.forecaster.need(NextTermTask)
+    continuing, registered, new_registered = np.zeros((3, len(adviser.vocabulary)))
+    is_coming, flow = term == adviser.present.coming, None
+    for chunk in chunks:
+        cases = adviser.read(list(chunk.values()), term)
+        own = cases.query.registered
+        registered += np.bincount(own.course, minlength=len(registered))
+        if not is_coming:
+            continue
+        is_new = np.array([standing.kind == "new" for standing in cases.standings])
+        new_registered += np.bincount(own.course[is_new[own.student]], minlength=len(registered))
+        if adviser.forecaster.get(ProgressTask):
+            returning = np.nan_to_num(prospects(adviser, cases).returning)
+        else:
+            returning = np.maximum(
+                task.returning(None, cases.progress_query(), adviser.present.last_full), own.lengths > 0
+            )
+        flow = task.flow(courses, cases.query, returning * ~is_new, adviser.registrations_for(term))
+        continuing += flow.continuing
+    counts = registered.astype(int)
+    draws = task(term, Flow(continuing, flow.offered, counts) if flow else None, new_registered)
+    draws = np.maximum(draws, counts)
+    low, expected, high = summarise(draws)
+    shown = (adviser.eligibility.offered(term) & (adviser.students >= SMALLEST_GROUP)) | (counts > 0)
 
+    def describe(index: int) -> Item:
+        capacity = adviser.eligibility.courses[index].capacity
+        figures = {"expected": expected, "low": low, "high": high, "registered": counts}
+        return {name: own[index].item() for name, own in figures.items()} | {
+            "course_id": adviser.course_ids[index],
+            "title": adviser.titles[index],
+            "capacity": capacity,
+            "overflow_probability": None if capacity is None else round(float((draws[:, index] > capacity).mean()), 2),
+        }
 
-def _active(rows: Transcripts, term: int) -> tuple[Array, Array]:
-    """Students enrolled within a year of `term`, and a number for their stage and whether they have been away."""
-    students = np.flatnonzero((rows.last_term >= term - YEAR) & (rows.lengths > 0))
-    away = rows.last_term[students] == term - YEAR
-    return students, stage_of(rows)[students] * 2 + away
+    return [(index, describe(index)) for index in (-expected).argsort(kind="stable").tolist() if shown[index]]

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.advice.adviser import Adviser, Caseload
+from models.advice.adviser import Adviser
+from models.advice.caseload import Caseload
 from models.advice.listing import Listing, rounded
 from models.advice.outcomes import Outcomes
 from models.arrays import Array
@@ -23,7 +24,7 @@ def measure_of(part: str, model: str = "blend") -> Measure:
         "majors": lambda adviser, cases, at: adviser.major_chances(cases)[at.student, at.index],
         "courses": lambda adviser, cases, at: adviser.course_chances(cases, "next_term")[at.student, at.index],
         "later": lambda adviser, cases, at: adviser.course_chances(cases, "later")[at.student, at.index],
-        "grades": lambda adviser, cases, at: adviser.to_points(Outcomes(adviser, cases, at).forecast[model]),
+        "grades": lambda adviser, cases, at: adviser.to_points(Outcomes(adviser, cases, at).forecast(model).estimate),
         "ranking": lambda adviser, cases, at: Outcomes(adviser, cases, at).pass_chances(model),
     }
     return measures[part]
@@ -35,7 +36,8 @@ def without_each(cases: Caseload) -> tuple[Array, Caseload]:
     courses = np.array(list(dict.fromkeys(cases.history.course[::-1].tolist()))[:most], np.int64)
     copies = cases.history.take(np.zeros(len(courses), np.int64))
     history = copies.where(copies.course != courses[copies.student])
-    return courses, replace(cases, history=history, terms=cases.terms.repeat(len(courses)))
+    declared, supposed = (majors.repeat(len(courses), 0) for majors in (cases.declared, cases.supposed))
+    return courses, replace(cases, history=history, declared=declared, supposed=supposed)
 
 
 def explain(adviser: Adviser, cases: Caseload, listed: Listing, measure: Measure) -> Listing:
@@ -46,7 +48,7 @@ def explain(adviser: Adviser, cases: Caseload, listed: Listing, measure: Measure
     if len(courses) and len(because):
         repeated = Listing(np.arange(len(courses)).repeat(len(because)), np.tile(listed.index, len(courses)), {})
         without = measure(adviser, others, repeated).reshape(len(courses), -1)
-        typed = {adviser.vocabulary.index.get(row[0]): row[0] for row in cases.records[0]}
+        typed = {adviser.vocabulary.index.get(own.course_id): own.course_id for own in cases.records[0].attempts}
         for entry, effects in enumerate(rounded(measure(adviser, cases, listed) - without, 5).T):
             because[entry] = [
                 {

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from models.advice.adviser import Adviser, Caseload
+from models.advice.adviser import Adviser
+from models.advice.caseload import Caseload
 from models.advice.listing import Listing
 from models.advice.outcomes import Outcomes
-from models.evaluation.backtest import Task
+from models.tasks.grades import GradeTask
+from models.tasks.majors import MajorTask
+from models.tasks.next_term import NextTermTask
+from models.tasks.passing import PassTask
+from models.tasks.task import Task
 
-PARTS: dict[str, Task] = {"majors": "majors", "courses": "next_term", "grades": "grades", "ranking": "pass"}
+PARTS: dict[str, type[Task]] = {"majors": MajorTask, "courses": NextTermTask, "grades": GradeTask, "ranking": PassTask}
 
 
 @dataclass
@@ -21,8 +26,8 @@ class Outlook:
 
 
 def outlook(adviser: Adviser, cases: Caseload, limit: int, department: str = "") -> Outlook:
-    skipped = adviser.manifest.skipped
-    unavailable = {part: skipped[task] for part, task in PARTS.items() if task in skipped}
+    forecaster = adviser.forecaster
+    unavailable = {part: forecaster.why_not(task) for part, task in PARTS.items() if not forecaster.get(task)}
     listings = {}
     if "majors" not in unavailable:
         listings["majors"] = adviser.majors(cases, limit)

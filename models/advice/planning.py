@@ -1,16 +1,20 @@
 """A planned term as a whole: its GPA, and the chance of failing something."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from models.advice.adviser import Adviser
-from models.advice.listing import Item
+from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.arrays import Array
-from models.data.records import Record
-from models.estimators.intervals import SHARES
+from models.data.records import NO_TERM, Attempt, Record, Status
+from models.estimators.intervals import SHARES, GradeForecast
+from models.estimators.outcomes import Evidence
+from models.tasks.grades import GradeTask
+from models.tasks.passing import PassTask
 
 DRAWS = 8000
 
@@ -24,58 +28,139 @@ def credit_weights(adviser: Adviser, index: Array, stated: Sequence[float | None
     return np.nan_to_num(credits, nan=np.nanmean(credits)) if np.nansum(credits) > 0 else np.ones(len(credits))
 
 
-def suppose(adviser: Adviser, record: Record, changes: Record, coming: int) -> tuple[Record, Record]:
-    """The record with the supposed grades, and the planned courses. A change replaces the row that it is about."""
-    current, supposed, planned = adviser.eligibility.current.get, list(record), Record()
-    for course_id, term, points, status, credits in changes:
-        same = [row for row in supposed if current(row[0], row[0]) == current(course_id, course_id)]
+def suppose(adviser: Adviser, record: Record, changes: Sequence[Attempt], term: int) -> tuple[Record, list[Attempt]]:
+    """The record with the `changes`, and those with their terms. One with no term and no row to replace is in `term`."""
+    current, attempts, placed = adviser.eligibility.current.get, list(record.attempts), []
+    for change in changes:
+        same = [
+            row
+            for row in attempts
+            if current(row.course_id, row.course_id) == current(change.course_id, change.course_id)
+        ]
         # With no terms at all, a supposed grade can only mean the attempt on record.
-        replaced = [row for row in same if row[1] == term] if term or not coming else []
-        unfinished = [row for row in same if row[3] == "in_progress" and not term]
-        if status == "in_progress":
+        replaced = [row for row in same if row.term == change.term] if change.term or not term else []
+        unfinished = [row for row in same if row.status == Status.IN_PROGRESS and not change.term]
+        if change.status == Status.IN_PROGRESS:
             # A lapsed place can still get its grade, but to plan the course is to take it anew.
-            unfinished = [row for row in unfinished if not adviser.eligibility.lapsed(row[1])]
+            unfinished = [row for row in unfinished if not adviser.eligibility.lapsed(row.term)]
         replaced = replaced or unfinished[-1:]
         if replaced:
-            supposed = [row for row in supposed if row not in replaced]
-            term, credits = replaced[0][1], replaced[0][4] if credits is None else credits
-        row = (course_id, term or coming, points, status, credits)
-        (planned if status == "in_progress" else supposed).append(row)
-    return supposed, planned
+            attempts = [row for row in attempts if row not in replaced]
+            credits = replaced[0].credits if change.credits is None else change.credits
+            change = change._replace(term=replaced[0].term, credits=credits)
+        placed.append(change._replace(term=change.term or term))
+    return replace(record, attempts=in_order(attempts + placed)), placed
 
 
-def plan_term(adviser: Adviser, record: Record, planned: Record) -> Item:
-    """Each course keeps its own calibrated forecast; a Gaussian copula ties them as the student process says."""
-    cases = adviser.read([record], max(row[1] for row in planned))
-    listed = adviser.named(cases, [row[0] for row in planned])
-    credits = [row[4] for row in planned if row[0] in adviser.vocabulary.index]
-    grades, passing, outcomes = adviser.forecaster.grades, adviser.forecaster.passing, Outcomes(adviser, cases, listed)
-    plan: Item = {"gpa": None, "fail_probability": None}
-    plan["grades"] = outcomes.grades().items(1)[0] if grades else None
-    plan["ranking"] = outcomes.ranking().items(1)[0] if passing else None
-    answered = {entry["course_id"] for entry in plan["grades"] or plan["ranking"] or []}
-    plan["left_out"] = [row[0] for row in planned if row[0] not in answered]
-    leader = passing if passing and passing.process else grades
-    if not (len(listed.index) and leader and leader.process):
-        return plan
-    correlation = leader.process.correlation(leader.levels.evidence(cases.history), outcomes.asked).astype(np.float64)
-    normal = np.random.default_rng(0).multivariate_normal(np.zeros(len(correlation)), correlation, DRAWS, method="eigh")
-    luck = torch.special.ndtr(torch.from_numpy(normal)).numpy()
-    if passing and (known := passing.levels.support.numpy()[listed.index] > 0).any():
-        risk = 1 - outcomes.pass_chances()[known].astype(np.float64)
-        plan["fail_probability"] = round(_any_fails(luck[:, known], risk), 4)
-    if grades and (graded := grades.levels.support.numpy()[listed.index] > 0).any():
-        weights = credit_weights(adviser, listed.index[graded], np.array(credits, object)[graded].tolist())
-        estimate, deviation = outcomes.forecast["blend"][graded], outcomes.forecast["deviation"][graded]
-        quantiles = grades.quantiles(estimate, deviation, np.arange(len(SHARES)))
-        drawn = [np.interp(own, SHARES, course) for own, course in zip(luck.T[graded], quantiles.T, strict=True)]
-        ends = np.quantile(np.average(drawn, 0, weights), [0.1, 0.9])
-        points = adviser.to_points(np.array([np.average(estimate, None, weights), *ends]))
-        plan["gpa"] = {"estimate": points[0], "low": points.min(), "high": points.max()}
-    return plan
+def in_order(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """The order in which the database returns a transcript."""
+    return sorted(attempts, key=lambda attempt: (attempt.term, attempt.course_id))
 
 
-def _any_fails(luck: Array, risk: Array) -> float:
+class TermPlan:
+    """All of one student's courses in a term. Those with a supposed result are certain, and inform the others."""
+
+    def __init__(self, adviser: Adviser, record: Record, courses: Sequence[Attempt], term: int, stored: Record) -> None:
+        self.adviser, self.forecaster = adviser, adviser.forecaster
+        # Equivalent codes, or repeats of one, are one course.
+        by_index = {adviser.vocabulary.index.get(own.course_id, own.course_id): own for own in courses}
+        self.courses = list(by_index.values())
+        self.known = [own for own in self.courses if own.course_id in adviser.vocabulary.index]
+        self.is_open = np.array([own.status == Status.IN_PROGRESS for own in self.known], bool)
+        earlier = [attempt for attempt in record.attempts if attempt not in courses and attempt.term <= term]
+        # For obstacles, every course of the term stands as a registration. Without terms there are none to show.
+        together = [own._replace(points=None, status=Status.IN_PROGRESS) for own in self.courses if term]
+        ahead = adviser.read([replace(record, attempts=earlier + together)], term)
+        listed = adviser.named(ahead, [own.course_id for own in self.known])
+        on_record = [
+            adviser.vocabulary.index.get(own.course_id, -1) for own in stored.attempts if term and own.term == term
+        ]
+        listed = listed.with_columns(supposed=~self.is_open, registered=np.isin(listed.index, on_record))
+        results = [own for own in self.courses if own.status != Status.IN_PROGRESS]
+        self.outcomes = Outcomes(adviser, adviser.read([replace(record, attempts=earlier + results)], term), listed)
+
+    def summary(self) -> Item:
+        grades, passing = self.forecaster.get(GradeTask), self.forecaster.get(PassTask)
+        plan: Item = {"grades": None, "ranking": None, "gpa": None, "fail_probability": None}
+        ranks = self._draw_ranks()
+        if grades:
+            plan["grades"], plan["gpa"] = self._grades(grades, ranks)
+        if passing:
+            plan["ranking"], plan["fail_probability"] = self._passes(ranks)
+        if any(own.status == Status.FAILED for own in self.courses):
+            plan["fail_probability"] = 1.0
+        answered = {entry["course_id"] for entry in plan["grades"] or plan["ranking"] or []}
+        plan["left_out"] = [own.course_id for own in self.courses if own.course_id not in answered]
+        return plan | {"obstacles": self._overload()}
+
+    def _draw_ranks(self) -> Array:
+        """Draws x courses, uniform from 0 to 1: a Gaussian copula ties the courses as the Gaussian process says."""
+        passing = self.forecaster.get(PassTask)
+        task = passing if passing and passing.process else self.forecaster.get(GradeTask)
+        if not (self.known and task and task.process):
+            return np.empty((DRAWS, 0))
+        evidence = Evidence.of(self.outcomes.history, task.baseline)
+        correlation = task.process.correlation(evidence, self.outcomes.asked).astype(np.float64)
+        normal = np.random.default_rng(0).multivariate_normal(
+            np.zeros(len(correlation)), correlation, DRAWS, method="eigh"
+        )
+        return np.asarray(torch.special.ndtr(torch.from_numpy(normal)).numpy())
+
+    def _grades(self, task: GradeTask, ranks: Array) -> tuple[list[Item], Item | None]:
+        adviser, listed = self.adviser, self.outcomes.listed
+        support = self.forecaster.facts.graded_students.numpy()[listed.index]
+        points = np.array([own.points for own in self.known], float)
+        forecast, certain = self.outcomes.forecast(), (points - adviser.scale.worst) / adviser.scale.span
+        forecast = GradeForecast(np.where(self.is_open, forecast.estimate, certain), forecast.std * self.is_open)
+        graded = np.where(self.is_open, support > 0, np.isfinite(points))
+        if not graded.any():
+            return [], None
+        forecast = GradeForecast(forecast.estimate[graded], forecast.std[graded])
+        ends = np.sort(adviser.to_points(np.array(task.quantiles.interval(forecast))), 0)
+        entries = listed.where(graded).with_columns(
+            estimate=adviser.to_points(forecast.estimate), low=ends[0], high=ends[1], support=support[graded]
+        )
+        stated = np.array([own.credits for own in self.known], object)[graded].tolist()
+        weights = credit_weights(adviser, listed.index[graded], stated)
+        quantiles = task.quantiles(forecast, np.arange(len(SHARES)))
+        drawn = [np.interp(own, SHARES, course) for own, course in zip(ranks.T[graded], quantiles.T, strict=True)]
+        gpa_ends = np.quantile(np.average(drawn, 0, weights), [0.1, 0.9])
+        gpa = adviser.to_points(np.array([np.average(forecast.estimate, None, weights), *gpa_ends]))
+        return entries.items(1)[0], {"estimate": gpa[0], "low": gpa.min(), "high": gpa.max()}
+
+    def _passes(self, ranks: Array) -> tuple[list[Item], float | None]:
+        listed: Listing = self.outcomes.listed
+        support = self.forecaster.facts.judged_students.numpy()[listed.index]
+        certain = np.array([{"passed": 1, "failed": 0}.get(own.status) for own in self.known], float)
+        chances = np.where(self.is_open, self.outcomes.pass_chances().astype(np.float64).round(7), certain)
+        judged = np.where(self.is_open, support > 0, np.isfinite(certain))
+        entries = listed.with_columns(pass_probability=chances, support=support).where(judged)
+        any_fails = round(_any_fails(ranks[:, judged], 1 - chances[judged]), 4) if judged.any() else None
+        return entries.by_falling(chances[judged]).items(1)[0], any_fails
+
+    def _overload(self) -> list[dict[str, str]]:
+        vocabulary, heaviest = self.adviser.vocabulary, self.forecaster.facts.heaviest_load.item()
+        taken = np.array([own.status != Status.WITHDRAWN for own in self.known], bool)
+        stated = np.array([own.credits for own in self.known], float)
+        load = float(vocabulary.credits_of(self.outcomes.listed.index, stated)[taken].sum())
+        if not heaviest or load <= heaviest:
+            return []
+        unit = "credits" if vocabulary.credits else "courses"
+        detail = f"This is {load:g} {unit}, and 99 students in 100 carry at most {heaviest:g}. The figures do not allow for that."
+        return [{"code": "load", "detail": detail}]
+
+
+def planned_term(adviser: Adviser, changes: Sequence[Attempt]) -> int | None:
+    """The last term that the `changes` are in, unless it is over."""
+    present = adviser.present
+    last = max((change.term for change in changes), default=None)
+    if last is None or (last == NO_TERM and all(change.status != Status.IN_PROGRESS for change in changes)):
+        return None
+    is_ahead = last > present.latest or (last == present.latest and present.running)
+    return last if is_ahead or any(own.term == last and own.status == Status.IN_PROGRESS for own in changes) else None
+
+
+def _any_fails(ranks: Array, risk: Array) -> float:
     """The sum of the risks, less the overlap that the draws show; exact for one course, and steady for small risks."""
-    fails = luck < risk
+    fails = ranks < risk
     return float(np.clip(risk.sum() * (fails.any(1).sum() + 1) / (fails.sum() + 1), risk.max(), 1))

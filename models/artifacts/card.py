@@ -1,6 +1,7 @@
 """The model card stored with each version."""
 
 from models.artifacts.manifest import Manifest
+from models.tasks.registry import TASKS
 
 _USE = """\
 ## Use
@@ -10,8 +11,9 @@ went on to do, not what this student should do. Do not use them to admit, exclud
 
 ## Limits
 
-- The inputs are courses, terms and grades alone. No name, demographic or recorded major is an input, yet errors
-  can still differ between groups: `coursecast evaluate --groups FILE` measures that.
+- The inputs are courses, terms, grades, credits and, where the records have their history, declared majors. No name
+  or demographic is an input, yet errors can still differ between groups: `coursecast evaluate --groups FILE`
+  measures that.
 - Grades are learned from students who chose the course. A forecast far from a student's own path is less sure.
 - The figures above come from a fit that left the test rows out. The stored models were then refitted on all rows.
 - A changed curriculum or grading policy makes a version stale. Retrain after each term.
@@ -22,16 +24,17 @@ def model_card(manifest: Manifest) -> str:
     data = manifest.data
     lines = [
         f"# Coursecast model {manifest.version}\n",
-        f"Trained on {manifest.trained_at:%Y-%m-%d} with seed {manifest.config.seed}, on {data.rows:,} rows of "
+        f"Trained on {manifest.trained_at:%Y-%m-%d} with seed {manifest.config['seed']}, on {data.rows:,} rows of "
         f"{data.students:,} students in {data.courses:,} courses and {data.terms} terms. Scale: {manifest.scale}.\n",
     ]
     if "majors" in manifest.quality and not data.majors_recorded:
         lines.append("No majors are recorded, so a major is the department of most of a student's later courses.\n")
-    lines += [f"**Not made current:** {objection}.\n" for objection in manifest.objections]
+    lines += [f"**Warning:** {warning}\n" for warning in manifest.warnings]
     for task, quality in manifest.quality.items():
         measures = list(quality.scores["blend"])
         lines += [
-            f"## {task}\n\nMeasured on {quality.questions:,} questions about {quality.held_out}.\n",
+            f"## {TASKS[task].title}\n\n{TASKS[task].caution}\n",
+            f"Measured on {quality.questions:,} questions about {quality.held_out}.\n",
             f"| model | {' | '.join(measures)} |\n|{'---|' * (len(measures) + 1)}",
             *(
                 f"| {model} | {' | '.join(figure(scores.get(measure)) for measure in measures)} |"
@@ -39,7 +42,7 @@ def model_card(manifest: Manifest) -> str:
             ),
             "",
         ]
-    lines += [f"## {task}\n\nSkipped. {reason}\n" for task, reason in manifest.skipped.items()]
+    lines += [f"## {TASKS[task].title}\n\nSkipped. {reason}\n" for task, reason in manifest.skipped.items()]
     return "\n".join([*lines, _USE])
 
 

@@ -10,12 +10,13 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from models.artifacts.manifest import FORMAT_VERSION, Manifest
+from models.artifacts.upgrades import UPGRADES, Json
 from models.errors import ArtifactError, CoursecastError
 
 MANIFEST, WEIGHTS, CARD = "manifest.json", "weights.safetensors", "model-card.md"
 
 
-class _Format(BaseModel):
+class _Stored(BaseModel, extra="allow"):
     format_version: int
 
 
@@ -35,15 +36,24 @@ class Store:
         return next(reversed(self.promoted()), None)
 
     def manifest(self, version: str) -> Manifest:
+        """In today's format, whichever it is stored in."""
+        stored = self.stored_manifest(version)
+        if (found := stored["format_version"]) > FORMAT_VERSION:
+            raise ArtifactError(f"Version {version} has format {found}, which needs a newer Coursecast.")
+        try:
+            for older in range(found, FORMAT_VERSION):
+                stored = UPGRADES[older].manifest(stored)
+            return Manifest.model_validate(stored)
+        except (KeyError, TypeError, ValidationError) as error:
+            raise _damaged(version) from error
+
+    def stored_manifest(self, version: str) -> Json:
         if version not in self.versions():
             raise ArtifactError(f"There is no version {version}. `coursecast models list` shows those there are.")
         try:
-            text = (self.folder(version) / MANIFEST).read_bytes()
-            if (found := _Format.model_validate_json(text).format_version) != FORMAT_VERSION:
-                raise ArtifactError(f"Version {version} has format {found}, which needs a newer Coursecast.")
-            return Manifest.model_validate_json(text)
+            return _Stored.model_validate_json((self.folder(version) / MANIFEST).read_bytes()).model_dump()
         except (OSError, ValidationError) as error:
-            raise ArtifactError(f"Version {version} is damaged: its manifest cannot be read.") from error
+            raise _damaged(version) from error
 
     @contextmanager
     def training(self) -> Iterator[None]:
@@ -61,8 +71,10 @@ class Store:
         partial = self.root / "partial"
         shutil.rmtree(partial, ignore_errors=True)
         try:
-            partial.mkdir()
+            # Weights say much about courses and cohorts, so only the owner and their group can read them.
+            partial.mkdir(0o750)
             for name, content in files.items():
+                (partial / name).touch(0o640)
                 _write(partial / name, content)
             self.folder(version).parent.mkdir(exist_ok=True)
             partial.rename(self.folder(version))
@@ -95,6 +107,10 @@ class Store:
 
     def promoted(self) -> list[str]:
         return self.pointer.read_text(errors="replace").split() if self.pointer.exists() else []
+
+
+def _damaged(version: str) -> ArtifactError:
+    return ArtifactError(f"Version {version} is damaged: its manifest cannot be read.")
 
 
 def _write(path: Path, content: bytes) -> None:

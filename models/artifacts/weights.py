@@ -1,15 +1,20 @@
 """A forecaster to and from a stored version."""
 
 import hashlib
+from pathlib import Path
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 
 from models.artifacts.card import model_card
+from models.artifacts.manifest import FORMAT_VERSION
 from models.artifacts.store import CARD, MANIFEST, WEIGHTS, Store
+from models.artifacts.upgrades import UPGRADES, Weights
 from models.data.records import Scale
 from models.errors import ArtifactError
 from models.tasks.forecaster import Forecaster
+from models.tasks.registry import TASKS
 
 
 def save(forecaster: Forecaster, store: Store) -> str:
@@ -26,18 +31,18 @@ def save(forecaster: Forecaster, store: Store) -> str:
 
 def load(store: Store, version: str) -> Forecaster:
     manifest, path = store.manifest(version), store.folder(version) / WEIGHTS
+    for name, layout in manifest.tasks.items():
+        if name not in TASKS or not set(layout.members) <= set(TASKS[name].member_types):
+            raise ArtifactError(f"Version {version} has a kind of {name} model that needs a newer Coursecast.")
     try:
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != manifest.weights_sha256:
                 raise ArtifactError(f"Version {version} is damaged: its weights do not match their checksum.")
         forecaster = Forecaster(manifest).eval().requires_grad_(False)
-        buffers = dict(forecaster.named_buffers())
-        for name, tensor in forecaster.state_dict(keep_vars=True).items():
-            # One at a time, so that a worker holds little beyond the old version and the new.
-            with safe_open(path, "pt") as weights:
-                stored = weights.get_tensor(name)
-            # Tables such as the terms' levels take their size from the data.
-            (tensor.resize_(stored.shape) if name in buffers else tensor).copy_(stored)
+        weights, stored = _read(path), store.stored_manifest(version)
+        for older in range(stored["format_version"], FORMAT_VERSION):
+            weights, stored = UPGRADES[older].weights(stored, weights), UPGRADES[older].manifest(stored)
+        _fill(forecaster, weights)
     except (OSError, SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise ArtifactError(f"Version {version} is damaged: its weights cannot be loaded ({error}).") from error
     return forecaster
@@ -49,3 +54,23 @@ def load_for(scale: Scale, store: Store, version: str) -> Forecaster:
     if (own := forecaster.manifest.scale) != scale:
         raise ArtifactError(f"Version {version} was trained on the scale {own}, but the records are on {scale}.")
     return forecaster
+
+
+def _read(path: Path) -> Weights:
+    with safe_open(path, "np") as file:
+        names = list(file.keys())
+    for name in names:
+        # Opened anew for each, so that the whole file is never mapped beside the old version and the new.
+        with safe_open(path, "np") as file:
+            yield name, file.get_tensor(name)
+
+
+def _fill(forecaster: Forecaster, weights: Weights) -> None:
+    """Every learned parameter must be there. A buffer that a version lacks keeps its neutral starting value."""
+    parameters, buffers = dict(forecaster.named_parameters()), dict(forecaster.named_buffers())
+    for name, values in weights:
+        # Tables such as the terms' levels take their size from the data.
+        target = buffers[name].resize_(values.shape) if name in buffers else parameters.pop(name)
+        target.copy_(torch.from_numpy(values))
+    if parameters:
+        raise ValueError(f"{next(iter(parameters))} is missing")

@@ -8,37 +8,28 @@ from pydantic import BaseModel
 
 from models.arrays import Array
 from models.data.records import NO_TERM, YEAR
-
-# A season with less than this share of the busiest one's rows, such as a summer session, is not a main term.
-MAIN_SHARE = 0.25
+from models.data.terms import Present, next_term
 
 
 class Calendar(BaseModel):
+    # The latest main term that training saw.
     last: int
     seasons: list[int]
     main_seasons: list[int]
 
     @classmethod
-    def build(cls, row_terms: Array) -> Self:
-        terms, rows = np.unique(row_terms[row_terms != NO_TERM], return_counts=True)
-        if not len(terms):
-            return cls(last=NO_TERM, seasons=[], main_seasons=[])
-        # A few early registrations for a coming term do not move the present.
-        typical = np.array([rows[(terms > term - 2 * YEAR) & (terms <= term)].max() for term in terms])
-        # Nor does a mistyped year, which has no neighbours.
-        main = terms[rows >= MAIN_SHARE * np.maximum(typical, rows.max() / 10)]
-        return cls(
-            last=int(main[-1]),
-            seasons=np.unique(terms % YEAR).tolist(),
-            main_seasons=np.unique(main[main > main[-1] - YEAR] % YEAR).tolist(),
-        )
+    def build(cls, present: Present, row_terms: Array) -> Self:
+        seasons = np.unique(row_terms[row_terms != NO_TERM] % YEAR).tolist()
+        return cls(last=present.latest, seasons=seasons, main_seasons=list(present.main_seasons))
 
     def after(self, term: int) -> int:
         """The first main term later than `term`."""
-        if not self.main_seasons:
-            return NO_TERM
-        year = term - term % YEAR
-        return next((year + s for s in self.main_seasons if year + s > term), year + YEAR + self.main_seasons[0])
+        return next_term(term, tuple(self.main_seasons))
+
+    def main_terms_before(self, terms: Array) -> Array:
+        """How many main terms lie before each, counted from the year 0. Differences count the terms between."""
+        year, season = np.divmod(terms, YEAR)
+        return np.asarray(year * len(self.main_seasons) + np.searchsorted(self.main_seasons, season))
 
     @cached_property
     def _season_numbers(self) -> Array:

@@ -1,6 +1,6 @@
 """Academic records as plain values, before any encoding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -11,6 +11,8 @@ YEAR = 1000
 NO_TERM = 0
 # Averages of a course or group with fewer students than this could single one out, and are never shown.
 SMALLEST_GROUP = 10
+# The results of a course with fewer students than this could be read back from a model, and are never learned from.
+FEWEST_GRADED = 5
 
 
 class Status(StrEnum):
@@ -24,9 +26,49 @@ class Status(StrEnum):
     TRANSFER = "transfer"
 
 
-# course_id, term, points, status, credits. A bare tuple, so that database rows need no conversion.
-Attempt = tuple[str, int, float | None, str, float | None]
-Record = list[Attempt]
+class Attempt(NamedTuple):
+    course_id: str
+    term: int
+    points: float | None
+    status: str
+    credits: float | None
+
+
+class TermMajor(NamedTuple):
+    """A major that was declared, or in which a degree was awarded. "" is Undeclared, or not given."""
+
+    term: int
+    major: str
+
+
+@dataclass(slots=True)
+class Record:
+    """One student's academic record. Each list is in time order."""
+
+    attempts: list[Attempt] = field(default_factory=list)
+    declarations: list[TermMajor] = field(default_factory=list)
+    completions: list[TermMajor] = field(default_factory=list)
+
+    @property
+    def declared_majors(self) -> list[str]:
+        return _latest_majors(self.declarations)
+
+    @property
+    def final_majors(self) -> list[str]:
+        """Those of the degree, or else those declared last."""
+        return _latest_majors(self.completions) or self.declared_majors
+
+    def before(self, term: int) -> "Record":
+        """The record as it stood when `term` was about to begin."""
+        return Record(
+            [attempt for attempt in self.attempts if attempt.term < term],
+            [declaration for declaration in self.declarations if declaration.term < term],
+            [completion for completion in self.completions if completion.term < term],
+        )
+
+
+def _latest_majors(entries: list[TermMajor]) -> list[str]:
+    return [entry.major for entry in entries if entry.major and entry.term == entries[-1].term]
 
 
 class Scale(BaseModel):
@@ -56,6 +98,10 @@ class Scale(BaseModel):
 
     def passes(self, points: float) -> bool:
         return (points - self.pass_mark) * self.span >= 0
+
+    def height(self, points: float) -> float:
+        """0 for the worst grade and 1 for the best, whichever way the scale runs."""
+        return (points - self.worst) / self.span
 
     def __str__(self) -> str:
         if self.letters:

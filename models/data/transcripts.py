@@ -1,7 +1,7 @@
 """Many students' rows in flat arrays: the one form that every model reads."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Array, changes, runs
-from models.data.records import Record, Scale, Status
+from models.data.records import Attempt, Record, Scale, Status
 from models.data.vocabulary import Vocabulary
 
 STATUS_INDEX = {status.value: index for index, status in enumerate(Status)}
@@ -19,7 +19,7 @@ FIRST, RETAKE, REPEAT = range(3)
 
 _PASS_LABEL = np.array([1, 0, np.nan, np.nan, np.nan, np.nan], np.float32)
 _DONE = np.array([True, False, False, False, False, True])
-_COLUMNS = ("course", "term", "grade", "status", "attempt")
+_COLUMNS = ("course", "term", "grade", "status", "attempt", "credits")
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Transcripts:
     grade: Array
     status: Array
     attempt: Array
+    # NaN where the record has none.
+    credits: Array
 
     def __len__(self) -> int:
         return len(self.course)
@@ -58,6 +60,11 @@ class Transcripts:
     @property
     def done(self) -> Array:
         return np.asarray(_DONE[self.status])
+
+    @property
+    def setback(self) -> Array:
+        """True where the course was failed or withdrawn from."""
+        return np.asarray((self.status == FAILED) | (self.status == WITHDRAWN))
 
     @cached_property
     def first_term(self) -> Array:
@@ -94,15 +101,29 @@ class Transcripts:
     def before(self, terms: Array) -> "Transcripts":
         return self.where(self.term < terms[self.student])
 
+    def without_latest_results(self, students: Array) -> "Transcripts":
+        """The records of the `students` that are True as they stood while their last term was running."""
+        running = students[self.student] & (self.term == self.last_term[self.student]) & (self.status != TRANSFER)
+        grade = np.where(running, np.float32("nan"), self.grade)
+        return replace(self, grade=grade, status=np.where(running, np.int8(IN_PROGRESS), self.status))
+
+    def marks(self, courses: int) -> Array:
+        """Students x courses: True where there is a row."""
+        marked = np.zeros((self.count, courses), bool)
+        marked[self.student, self.course] = True
+        return marked
+
+    def total(self, values: Array) -> Array:
+        """The sum of each student's `values`."""
+        return np.bincount(self.student, values, self.count)
+
     def chunks(self, size: int) -> Iterator[tuple[Array, "Transcripts"]]:
         for start in range(0, self.count, size):
             students = np.arange(start, min(start + size, self.count))
             yield students, self.take(students)
 
     def _rows(self, count: int, student: Array, rows: Array) -> "Transcripts":
-        return Transcripts(
-            count, student, self.course[rows], self.term[rows], self.grade[rows], self.status[rows], self.attempt[rows]
-        )
+        return Transcripts(count, student, *[getattr(self, name)[rows] for name in _COLUMNS])
 
     def _term_at(self, rows: Array) -> Array:
         if not len(self):
@@ -110,7 +131,7 @@ class Transcripts:
         return np.asarray(self.term.take(rows, mode="clip") * (self.lengths > 0))
 
 
-class Attempts(NamedTuple):
+class AttemptColumns(NamedTuple):
     """Records by column, with every course, known to the models or not."""
 
     students: int
@@ -119,32 +140,43 @@ class Attempts(NamedTuple):
     term: Array
     points: Array
     status: Array
+    credits: Array
 
 
-def by_column(records: Sequence[Record]) -> Attempts:
-    """Each record is in time order."""
-    ids, terms, points, statuses, _ = tuple(zip(*chain.from_iterable(records), strict=True)) or ((),) * 5
-    student = np.arange(len(records)).repeat([len(record) for record in records])
-    status = numbered(statuses, STATUS_INDEX).astype(np.int8)
-    return Attempts(len(records), student, ids, np.array(terms, np.int64), np.array(points, np.float32), status)
+def by_column(records: Sequence[Record]) -> AttemptColumns:
+    attempts = chain.from_iterable(record.attempts for record in records)
+    course_ids, terms, points, statuses, credits = tuple(zip(*attempts, strict=True)) or ((),) * len(Attempt._fields)
+    return AttemptColumns(
+        students=len(records),
+        student=np.arange(len(records)).repeat([len(record.attempts) for record in records]),
+        course_ids=course_ids,
+        term=np.array(terms, np.int64),
+        points=np.array(points, np.float32),
+        status=numbered(statuses, STATUS_INDEX).astype(np.int8),
+        credits=np.array(credits, np.float32),
+    )
 
 
 def numbered(names: Sequence[str], numbers: Mapping[str, int], otherwise: int = -1) -> Array:
     return np.fromiter(map(numbers.get, names, repeat(otherwise)), np.int64, len(names))
 
 
-def encode(attempts: Attempts, vocabulary: Vocabulary, scale: Scale) -> Transcripts:
-    """Courses outside the vocabulary are left out."""
+def encode(attempts: AttemptColumns, vocabulary: Vocabulary, scale: Scale, strays: Sequence[int] = ()) -> Transcripts:
+    """Courses outside the vocabulary are left out, and so are rows in the mistyped terms `strays`."""
     course = numbered(attempts.course_ids, vocabulary.index)
     known = course >= 0
+    if strays:
+        known &= attempts.term < min(strays)
     student, course, term = attempts.student[known], course[known], attempts.term[known]
     if not term.all() and term.any():
         # Credit with no term, such as a transfer, counts from the student's first term.
         dated = np.flatnonzero(term)
         following = dated.take(dated.searchsorted(np.arange(len(term))), mode="clip")
         term = term[following] * (student[following] == student)
-    grade, status = (attempts.points[known] - scale.worst) / scale.span, attempts.status[known]
-    return Transcripts(attempts.students, student, course, term, grade, status, number_attempts(student, course, term))
+    grade = (attempts.points[known] - scale.worst) / scale.span
+    attempt = number_attempts(student, course, term)
+    status, credits = attempts.status[known], attempts.credits[known]
+    return Transcripts(attempts.students, student, course, term, grade, status, attempt, credits)
 
 
 def number_attempts(student: Array, course: Array, term: Array) -> Array:
@@ -168,5 +200,6 @@ def planned(history: Transcripts, student: Array, course: Array, terms: Array) -
     earlier = np.sort(((history.student << 32) + history.course)[history.status <= WITHDRAWN])
     asked = (student << 32) + course
     retake = earlier.searchsorted(asked, "right") > earlier.searchsorted(asked)
-    grade, status = np.full(len(course), np.nan, np.float32), np.full(len(course), IN_PROGRESS, np.int8)
-    return Transcripts(history.count, student, course, terms[student], grade, status, retake.astype(np.int8))
+    unknown = np.full(len(course), np.nan, np.float32)
+    status = np.full(len(course), IN_PROGRESS, np.int8)
+    return Transcripts(history.count, student, course, terms[student], unknown, status, retake.astype(np.int8), unknown)

@@ -12,6 +12,8 @@ from models.arrays import Array
 from models.data.records import Course
 
 _SUBJECT = re.compile(r"(.+?)[\s\-_:./]+(?=\w)|([^\W\d]+)(?=\d)")
+# The usual length of a course's number within its department, as in 1109035.
+NUMBER_DIGITS = 3
 
 
 class Vocabulary(BaseModel):
@@ -20,7 +22,13 @@ class Vocabulary(BaseModel):
     course_ids: list[str]
     departments: list[str | None]
     aliases: dict[str, str] = {}
+    # The majors that can be forecast, and those that can be an input: the same, and others that students declare.
     majors: list[str] = []
+    input_majors: list[str] = []
+    # Courses that students often take again after passing, such as ensembles and the halves of a year-long course.
+    repeatable: list[str] = []
+    # Each course's usual credits. Empty where the records have none, and every course then counts as one.
+    credits: list[float] = []
 
     @classmethod
     def build(cls, taken_ids: Iterable[str], catalogue: Mapping[str, Course]) -> Self:
@@ -40,6 +48,22 @@ class Vocabulary(BaseModel):
     def index(self) -> dict[str, int]:
         own = {course_id: index for index, course_id in enumerate(self.course_ids)}
         return own | {old: own[new] for old, new in self.aliases.items()}
+
+    @cached_property
+    def input_major_index(self) -> dict[str, int]:
+        return {major: index for index, major in enumerate(self.input_majors)}
+
+    @cached_property
+    def usual_credits(self) -> Array:
+        return np.array(self.credits) if self.credits else np.ones(len(self))
+
+    def credits_of(self, course: Array, stated: Array) -> Array:
+        """As `stated`, or else each course's usual credits."""
+        return np.where(np.isnan(stated) | (not self.credits), self.usual_credits[course], stated)
+
+    @cached_property
+    def is_repeatable(self) -> Array:
+        return np.isin(self.course_ids, self.repeatable)
 
     @cached_property
     def department_index(self) -> Array:
@@ -69,9 +93,13 @@ def current_ids(catalogue: Mapping[str, Course]) -> dict[str, str]:
 
 
 def department_of(course: Course) -> str | None:
-    """As recorded, or else the subject that leads the id."""
+    """As recorded, or else the subject that leads the id. In a numeric code, that is all but the course's number."""
+    if course.department:
+        return course.department
+    if course.course_id.isdecimal():
+        return course.course_id[:-NUMBER_DIGITS] or None
     subject = _SUBJECT.match(course.course_id)
-    return course.department or (subject and (subject[1] or subject[2])) or None
+    return (subject[1] or subject[2]) if subject else None
 
 
 def departments_named(name: str, departments: Collection[str | None]) -> set[str | None]:

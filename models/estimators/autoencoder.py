@@ -1,29 +1,50 @@
 """A denoising autoencoder for missing grades (Vincent et al., 2008; Li)."""
 
-from collections.abc import Callable
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import torch
+from pydantic import Field, NonNegativeFloat, model_validator
 from torch import Tensor, nn
 
 from models.arrays import Array
 from models.data.transcripts import Transcripts
-from models.estimators.baseline import Evidence
-from models.estimators.layers import pick, pick_scores, sum_rows
-from models.training.config import AutoencoderConfig
-from models.training.trainer import ACTIVATIONS, Run
+from models.estimators.layers import ACTIVATIONS, Activation, pick, pick_scores, sum_rows
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import Evidence, OutcomeMember, OutcomeQuery
+from models.training.config import Fitting, Layers, Share
+from models.training.trainer import Trainer
 
 
-class Autoencoder(nn.Module):
+class AutoencoderConfig(Fitting):
+    section = "dae"
+    layers: Layers = Field([128, 128], description="The width of each hidden layer.")
+    activation: Activation = "gelu"
+    dropout: Share = Field(0.2, description="Of the last hidden layer.")
+    corruption: float = Field(0.3, gt=0, lt=1, description="The share of a student's grades that is hidden.")
+    tied: bool = Field(False, description="Whether the decoder uses the encoder's weights.")
+    weight_decay: NonNegativeFloat = 0.1
+
+    @model_validator(mode="after")
+    def _can_tie(self) -> Self:
+        if self.tied and self.layers[0] != self.layers[-1]:
+            raise ValueError("tied weights need the first and the last layer to be equally wide")
+        return self
+
+
+class Autoencoder(OutcomeMember):
     """Restores the grades that corruption removed, as corrections to the base model.
 
     Which courses are present is an input of its own, so an absent grade never looks like a zero.
     """
 
-    def __init__(self, config: AutoencoderConfig, courses: int) -> None:
+    config_type = AutoencoderConfig
+
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.config, first, last = config, config.layers[0], config.layers[-1]
+        self.config = config = blueprint.settings(AutoencoderConfig)
+        courses, first, last = len(blueprint.vocabulary), config.layers[0], config.layers[-1]
         self.encoder = nn.Parameter(torch.randn(courses, first) * 0.05)
         self.presence = nn.Parameter(torch.zeros(courses, first))
         self.summary = nn.Linear(4, first)
@@ -31,27 +52,28 @@ class Autoencoder(nn.Module):
         self.decoder = None if config.tied else nn.Parameter(torch.zeros(courses, last))
         self.shared = nn.Parameter(torch.zeros(1, last))
 
-    def forward(self, evidence: Evidence, asked: Transcripts) -> Array:
-        return self._restore(evidence, asked).numpy()
+    def forward(self, query: OutcomeQuery) -> Array:
+        return self._restore(query.evidence, query.asked).numpy()
 
-    def fit(self, evidence: Evidence, run: Run, validate: Callable[[], float] | None) -> None:
-        rng, students = run.seeded(), np.flatnonzero(evidence.rows.lengths)
+    def fit(self, training: OutcomeQuery, trainer: Trainer, validation: OutcomeQuery | None) -> None:
+        rng, evidence = trainer.seeded(), training.evidence
+        students = np.flatnonzero(evidence.rows.lengths)
 
-        def loss(batch: Array, _: float) -> Tensor:
+        def loss(batch: Array) -> Tensor:
             shown, hidden = evidence.take(students[batch]).hide(self.config.corruption, rng)
-            errors = self._restore(shown, hidden.rows) - torch.from_numpy(hidden.deviation)
+            errors = self._restore(shown, hidden.rows) - torch.from_numpy(hidden.above_level)
             return errors.square().sum() / max(len(errors), 1)
 
-        run.fit("dae", self, self.config, len(students), loss, validate)
+        trainer.fit("dae", self, self.config, len(students), loss, self.squared_error(validation))
 
     def _restore(self, evidence: Evidence, asked: Transcripts) -> Tensor:
         rows, activate = evidence.rows, ACTIVATIONS[self.config.activation]
-        scale = ((rows.lengths + 2.0) ** -0.5).astype(np.float32)
+        scale = evidence.fold_in_scale
         weight = scale[rows.student]
         summary = np.empty((rows.count, 4), np.float32)
         summary[:, 0], summary[:, 1] = evidence.ability, scale
-        summary[:, 2] = np.bincount(rows.student, np.abs(evidence.residual), rows.count) * scale**2
-        summary[:, 3] = np.bincount(rows.student, 1 - rows.passed, rows.count) * scale**2
+        summary[:, 2] = rows.total(np.abs(evidence.residual)) * scale**2
+        summary[:, 3] = rows.total(1 - rows.passed) * scale**2
         hidden = activate(
             sum_rows(self.encoder, rows.course, rows.offsets, evidence.residual * weight)
             + sum_rows(self.presence, rows.course, rows.offsets, weight)

@@ -1,57 +1,25 @@
-"""The base model: a level for each course, adjusted for who takes it, plus the student's ability."""
+"""The baseline: a level for each course, adjusted for who takes it, plus the student's ability."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.arrays import Array, runs, sum_by
-from models.data.records import YEAR
+from models.arrays import Array
 from models.data.transcripts import REPEAT, RETAKE, Transcripts
 from models.data.vocabulary import Vocabulary
-from models.training.trainer import minimise
+from models.estimators.drift import Drift, Levels
 
 Outcome = Literal["grade", "passed"]
 # Earlier terms than these share one level.
 MOST_TERMS = 32
-
-
-@dataclass
-class Evidence:
-    """A history as the outcome models read it. Figures are in deviations of the outcome."""
-
-    rows: Transcripts
-    # Each row's outcome above the level of its course in its term.
-    deviation: Array
-    shrinkage: float
-
-    @cached_property
-    def ability(self) -> Array:
-        total = np.bincount(self.rows.student, self.deviation, self.rows.count)
-        return np.asarray(total / (self.rows.lengths + self.shrinkage), np.float32)
-
-    def where(self, keep: Array) -> "Evidence":
-        return Evidence(self.rows.where(keep), self.deviation.compress(keep), self.shrinkage)
-
-    def take(self, students: Array) -> "Evidence":
-        rows = runs(self.rows.offsets[students], self.rows.lengths[students])
-        return Evidence(self.rows.take(students), self.deviation[rows], self.shrinkage)
-
-    @cached_property
-    def residual(self) -> Array:
-        """What the base model leaves unexplained in each row."""
-        return np.asarray(self.deviation - self.ability[self.rows.student])
-
-    def hide(self, share: float, rng: np.random.Generator) -> tuple["Evidence", "Evidence"]:
-        """Rows to show and rows to forecast: a random `share` or, with terms, a random term and what follows it."""
-        rows = self.rows
-        cut = rows.term[rows.offsets[:-1] + rng.integers(rows.lengths)][rows.student]
-        timed = (rows.first_term < rows.last_term)[rows.student]
-        hidden = (rng.random(len(rows)) < share) | (timed & (rows.term >= cut))
-        return self.where(~hidden), self.where(hidden & (~timed | (rows.term < cut + YEAR)))
+# Levels and abilities are fitted in turn. The drift's kernel costs most, so it is tuned on two sweeps only.
+SWEEPS, TUNING_SWEEPS = 16, (3, 8)
+# The retake offset is shrunk to zero as if there were so many more retakes.
+RETAKE_PRIOR_ROWS = 20
+# The prior precision of the overall level and of its slope with a course's size.
+TREND_PRECISION = (1.0, 100.0)
 
 
 def labelled(rows: Transcripts, outcome: Outcome) -> Transcripts:
@@ -59,159 +27,127 @@ def labelled(rows: Transcripts, outcome: Outcome) -> Transcripts:
     return rows.where(np.isfinite(getattr(rows, outcome)) & (rows.attempt != REPEAT))
 
 
-class Levels(nn.Module):
+class Baseline(nn.Module):
     """outcome = department + course + drift over terms + one term's offering + retake + ability + noise.
 
     Every variance is estimated from the data, so a rare course shrinks to its department by as much as it should,
-    and recent terms count for more only where levels do drift.
+    and recent terms count for more only where levels do drift. Levels are in standard units of the outcome.
     """
 
     terms: Tensor
-    # A column per term, and a last one for terms to come.
+    # Courses x terms, with a last column for terms to come.
     level: Tensor
-    forecast_variance: Tensor
-    lasting: Tensor
-    lasting_variance: Tensor
-    support: Tensor
-    # The outcome's mean and deviation, the retake offset, and noise variance over ability variance.
-    constants: Tensor
+    coming_variance: Tensor
+    # Over the terms in which the course was taken.
+    mean_level: Tensor
+    mean_level_variance: Tensor
+    outcome_mean: Tensor
+    outcome_std: Tensor
+    retake_offset: Tensor
+    # Noise variance over ability variance: the rows at which a student's own mean counts half.
+    shrinkage: Tensor
 
     def __init__(self, vocabulary: Vocabulary, outcome: Outcome) -> None:
         super().__init__()
         self.outcome, self.department = outcome, vocabulary.department_index
-        for name in ("level", "forecast_variance", "lasting", "lasting_variance", "constants"):
+        self.register_buffer("terms", torch.empty(0, dtype=torch.int64))
+        for name in ("level", "coming_variance", "mean_level", "mean_level_variance"):
             self.register_buffer(name, torch.empty(0))
-        for name in ("terms", "support"):
-            self.register_buffer(name, torch.empty(0, dtype=torch.int64))
+        for name in ("outcome_mean", "outcome_std", "retake_offset", "shrinkage"):
+            self.register_buffer(name, torch.zeros(()))
 
     def forward(self, rows: Transcripts) -> Array:
-        """The level that each row is measured against, in deviations."""
-        column = self.terms.numpy().searchsorted(rows.term)
-        retake = self.constants.tolist()[2]
-        return np.asarray(self.level.numpy()[rows.course, column] + np.float32(retake) * (rows.attempt == RETAKE))
-
-    def evidence(self, history: Transcripts) -> Evidence:
-        rows = labelled(history, self.outcome)
-        mean, spread, _, shrinkage = self.constants.tolist()
-        return Evidence(rows, (getattr(rows, self.outcome) - mean) / spread - self.forward(rows), shrinkage)
-
-    def to_outcome(self, standard: Array) -> Array:
-        mean, spread, *_ = self.constants.tolist()
-        return np.asarray(standard * spread + mean)
-
-    def deviation(self, rows: Transcripts, variance: Array) -> Array:
-        """A forecast's deviation on the outcome's scale, with the doubt about the course's level added."""
-        return np.asarray(np.sqrt(variance + self.forecast_variance.numpy()[rows.course]) * self.constants.tolist()[1])
+        """The level that each row is measured against."""
+        level = self.level.numpy()[rows.course, self.terms.numpy().searchsorted(rows.term)]
+        return np.asarray(level + np.float32(self.retake_offset.item()) * (rows.attempt == RETAKE))
 
     @property
-    def forecast(self) -> Tensor:
+    def coming_level(self) -> Tensor:
         return self.level[:, -1]
+
+    def standardised(self, rows: Transcripts) -> Array:
+        return np.asarray((getattr(rows, self.outcome) - self.outcome_mean.item()) / self.outcome_std.item())
+
+    def to_outcome(self, standardised: Array) -> Array:
+        return np.asarray(standardised * self.outcome_std.item() + self.outcome_mean.item())
+
+    def predictive_std(self, rows: Transcripts, variance: Array) -> Array:
+        """On the outcome's scale, with the variance of the course's level added."""
+        return np.asarray(np.sqrt(variance + self.coming_variance.numpy()[rows.course]) * self.outcome_std.item())
 
     def fit(self, history: Transcripts) -> None:
         rows = labelled(history, self.outcome)
-        standard, courses = getattr(rows, self.outcome).astype(np.float64), len(self.department)
-        mean, spread = standard.mean(), max(standard.std(), 1e-3)
-        standard, retaken = (standard - mean) / spread, rows.attempt == RETAKE
-        terms = np.unique(rows.term)[-MOST_TERMS:]
-        cell = rows.course * len(terms) + terms.searchsorted(rows.term)
-        counts = np.bincount(cell, minlength=courses * len(terms)).reshape(courses, -1)
-        ability, retake, noise, ability_variance = np.zeros(rows.count), 0.0, 0.6, 0.3
-        drift, prior = _Drift(terms), np.zeros(courses)
-        for sweep in range(16):
-            totals = np.bincount(cell, standard - ability[rows.student] - retake * retaken, counts.size)
-            means = totals.reshape(counts.shape) / np.maximum(counts, 1)
-            if sweep in (0, 3, 8):
-                drift.fit(means - prior[:, None], counts / noise, tune=sweep > 0)
-            prior = self._prior(*drift.course_means(means), counts.sum(1))
-            level = prior[:, None] + drift.smooth(means - prior[:, None])
-            own = standard - level[:, :-2].ravel()[cell]
-            precision = rows.lengths / noise + 1 / ability_variance
-            ability = sum_by(rows.student, own - retake * retaken, rows.count) / noise / precision
-            retake = float((own - ability[rows.student])[retaken].sum() / (retaken.sum() + 20))
-            ability_variance = max(float((ability**2 + 1 / precision)[rows.lengths > 0].mean()), 1e-3)
-            doubt = (rows.lengths / precision).sum() + (drift.variance[:, :-2] * counts).sum()
-            noise = max(float(((own - retake * retaken - ability[rows.student]) ** 2).sum() + doubt) / len(rows), 1e-2)
-        self.terms = torch.tensor(terms)
-        self.level, self.lasting = _floats(level[:, :-1]), _floats(level[:, -1])
-        self.forecast_variance, self.lasting_variance = _floats(drift.variance[:, -2]), _floats(drift.variance[:, -1])
-        self.support = torch.tensor(rows.students_by_course(courses))
-        self.constants = _floats(np.array([mean, spread, retake, noise / ability_variance]))
-
-    def _prior(self, means: Array, precision: Array, sizes: Array) -> Array:
-        """What a course's department and size say of its level: small electives tend to be graded higher."""
-        size = np.log1p(sizes)
-        design = np.stack([np.ones(len(size)), size - size[sizes > 0].mean()], 1)
-        slope = np.linalg.solve(design.T * precision @ design + np.diag([1.0, 100.0]), design.T * precision @ means)
-        trend = design @ slope
-        total = np.bincount(self.department, precision * (means - trend))
-        weight, variance = np.bincount(self.department, precision), 0.05
-        for _ in range(10):
-            effect = total / (weight + 1 / variance)
-            variance = float((effect**2 + 1 / (weight + 1 / variance)).mean())
-        return np.asarray(trend + effect[self.department])
+        values = getattr(rows, self.outcome).astype(np.float64)
+        mean, std = values.mean(), max(values.std(), 1e-3)
+        effects = _Effects(rows, (values - mean) / std, self.department)
+        for sweep in range(SWEEPS):
+            levels = effects.fit_levels(tune=sweep in TUNING_SWEEPS, condition=sweep == 0)
+            effects.fit_abilities(levels)
+        self.terms = torch.tensor(effects.terms)
+        self.level = _floats(np.column_stack([levels.by_term, levels.coming]))
+        self.mean_level = _floats(levels.mean)
+        self.coming_variance = _floats(effects.drift.variance.coming)
+        self.mean_level_variance = _floats(effects.drift.variance.mean)
+        self.outcome_mean, self.outcome_std = _floats(mean), _floats(std)
+        self.retake_offset = _floats(effects.retake_offset)
+        self.shrinkage = _floats(effects.noise_variance / effects.ability_variance)
 
 
-class _Drift:
-    """A Gaussian process over terms, shared by all courses.
+class _Effects:
+    """Expectation maximisation: the courses' levels given the abilities, then the abilities given the levels."""
 
-    Its outputs are a course's level in each term, in a term to come, and over the terms in which it was taken.
-    """
+    def __init__(self, rows: Transcripts, outcomes: Array, department: Array) -> None:
+        self.rows, self.outcomes, self.department = rows, outcomes, department
+        self.terms = np.unique(rows.term)[-MOST_TERMS:]
+        self.cell = rows.course * len(self.terms) + self.terms.searchsorted(rows.term)
+        self.counts = np.bincount(self.cell, minlength=len(department) * len(self.terms)).reshape(len(department), -1)
+        self.retaken = rows.attempt == RETAKE
+        self.drift = Drift(self.terms)
+        self.prior, self.ability = np.zeros(len(department)), np.zeros(rows.count)
+        # Only where the search starts.
+        self.retake_offset, self.noise_variance, self.ability_variance = 0.0, 0.6, 0.3
 
-    def __init__(self, terms: Array) -> None:
-        per_year = len(terms) / max(1.0, (terms[-1] - terms[0]) / YEAR)
-        years = torch.arange(len(terms) + 1, dtype=torch.float64) / max(per_year, 1.0)
-        self.apart = (years[:, None] - years).abs()
-        # Logarithms of the course, drift and offering variances, and of the drift's time constant in years.
-        self.start = torch.tensor([0.08, 0.03, 0.02, 3.0] if len(terms) > 1 else [0.1, 1e-6, 1e-6, 1.0]).double().log()
-        self.settings = self.start.clone().requires_grad_()
-
-    def fit(self, means: Array, precision: Array, tune: bool) -> None:
-        root = torch.tensor(precision).sqrt()
+    def fit_levels(self, tune: bool, condition: bool) -> Levels:
+        left = self.outcomes - self.ability[self.rows.student] - self.retake_offset * self.retaken
+        means = np.bincount(self.cell, left, self.counts.size).reshape(self.counts.shape) / np.maximum(self.counts, 1)
+        precision = self.counts / self.noise_variance
         if tune:
-            taken = np.flatnonzero(precision.any(1))
-            some = taken[:: 1 + len(taken) // 400]
-            minimise(lambda: self._surprise(torch.tensor(means[some]), root[some]), [self.settings], steps=12)
-        with torch.no_grad():
-            kernel = self._kernel()
-            inverse = root[:, :, None] * torch.cholesky_inverse(self._factor(kernel, root)) * root[:, None, :]
-        self.inverse, self.kernel = inverse.numpy(), kernel.numpy()
-        self.shares = precision / np.maximum(precision.sum(1, keepdims=True), 1e-9)
-        by_term = self.kernel.diagonal() - ((self.inverse @ self.kernel[:-1]) * self.kernel[:-1]).sum(1)
-        across = self.shares @ self.kernel[:-1, :-1]
-        lasting = (across * (self.shares - self._solve(across))).sum(1)
-        self.variance = np.column_stack([by_term, lasting]).clip(0)
+            self.drift.tune(means - self.prior[:, None], precision)
+        if tune or condition:
+            self.drift.condition(precision)
+        self.prior = self._course_prior(*self.drift.course_means(means))
+        return self.drift.posterior_mean(means, self.prior)
 
-    def smooth(self, means: Array) -> Array:
-        by_term = self._solve(means) @ self.kernel[:-1]
-        return np.column_stack([by_term, (by_term[:, :-1] * self.shares).sum(1)])
+    def fit_abilities(self, levels: Levels) -> None:
+        rows = self.rows
+        above_level = self.outcomes - levels.by_term.ravel()[self.cell]
+        precision = rows.lengths / self.noise_variance + 1 / self.ability_variance
+        self.ability = rows.total(above_level - self.retake_offset * self.retaken) / self.noise_variance / precision
+        residual = above_level - self.ability[rows.student]
+        self.retake_offset = float(residual[self.retaken].sum() / (self.retaken.sum() + RETAKE_PRIOR_ROWS))
+        self.ability_variance = max(float((self.ability**2 + 1 / precision)[rows.lengths > 0].mean()), 1e-3)
+        squared_error = ((residual - self.retake_offset * self.retaken) ** 2).sum()
+        posterior_variance = (rows.lengths / precision).sum() + (self.drift.variance.by_term * self.counts).sum()
+        self.noise_variance = max(float(squared_error + posterior_variance) / len(rows), 1e-2)
 
-    def course_means(self, means: Array) -> tuple[Array, Array]:
-        """Each course's generalised least-squares mean, and its precision."""
-        weights = self.inverse.sum(2)
-        return (weights * means).sum(1) / np.maximum(weights.sum(1), 1e-9), weights.sum(1)
-
-    def _solve(self, values: Array) -> Array:
-        return np.asarray((self.inverse @ values[:, :, None])[:, :, 0])
-
-    def _kernel(self) -> Tensor:
-        course, drift, offering, years = self.settings.clamp(-15, 4).exp()
-        kernel: Tensor = course + drift * (-self.apart / years).exp() + offering * (self.apart == 0)
-        return kernel
-
-    def _factor(self, kernel: Tensor, root: Tensor) -> Tensor:
-        factor: Tensor = torch.linalg.cholesky(
-            root[:, :, None] * kernel[:-1, :-1] * root[:, None, :] + torch.eye(root.shape[1])
-        )
-        return factor
-
-    def _surprise(self, means: Tensor, root: Tensor) -> Tensor:
-        """Negative log marginal likelihood, with a weak pull to the starting values for tiny data."""
-        factor = self._factor(self._kernel(), root)
-        white: Tensor = torch.linalg.solve_triangular(factor, (root * means)[:, :, None], upper=False)
-        fit = white.square().sum() / 2 + factor.diagonal(dim1=1, dim2=2).log().sum()
-        surprise: Tensor = fit + (self.settings - self.start).square().sum() / 4
-        return surprise / len(means)
+    def _course_prior(self, means: Array, precision: Array) -> Array:
+        """What a course's department and size say of its level: small electives tend to be graded higher."""
+        sizes = self.counts.sum(1)
+        log_size = np.log1p(np.maximum(sizes, sizes[sizes > 0].min()))
+        design = np.stack([np.ones(len(sizes)), log_size - log_size[sizes > 0].mean()], 1)
+        weighted = design.T * precision
+        trend = design @ np.linalg.solve(weighted @ design + np.diag(TREND_PRECISION), weighted @ means)
+        total = np.bincount(self.department, precision * (means - trend))
+        return np.asarray(trend + _shrunk_means(total, np.bincount(self.department, precision))[self.department])
 
 
-def _floats(values: Array) -> Tensor:
+def _shrunk_means(total: Array, precision: Array, variance: float = 0.05, rounds: int = 10) -> Array:
+    """Empirical Bayes: each group's mean, under a prior whose variance is estimated from them all."""
+    for _ in range(rounds):
+        means = total / (precision + 1 / variance)
+        variance = float((means**2 + 1 / (precision + 1 / variance)).mean())
+    return np.asarray(means)
+
+
+def _floats(values: Array | float) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)

@@ -5,37 +5,66 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from models.arrays import Array, sample
-from models.data.calendar import Calendar
 from models.data.transcripts import Transcripts
-from models.data.vocabulary import Vocabulary
-from models.estimators.baseline import Evidence, Levels
 from models.estimators.layers import sum_rows
-from models.training.config import ProcessConfig
-from models.training.trainer import Run
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import Evidence, OutcomeMember, OutcomeQuery
+from models.training.config import Fitting
+from models.training.trainer import Trainer
 
 # Any subset of a student's rows has a valid likelihood, so training samples long histories down to this.
 TRAINING_ROWS = 48
-# Rows before the latest of these are folded in through the weight-space form, whose cost is linear.
-EXACT_ROWS = 128
-COMPANY_RANK = 32
+COOCCURRENCE_RANK = 32
 # Which courses go together is clear from so many students; more would only cost memory.
-COMPANY_STUDENTS = 100_000
+COOCCURRENCE_STUDENTS = 100_000
+# Students are conditioned in groups whose covariance matrices hold at most so many numbers.
+MOST_COVARIANCES = 8_000_000
+# A student's noise ratio is shrunk to 1 as if they had so many more ordinary rows.
+ORDINARY_ROWS = 4
+# Keeps every covariance matrix well conditioned.
+JITTER = 0.01
+
+
+class ProcessConfig(Fitting):
+    section = "process"
+    rank: PositiveInt = Field(12, description="Latent factors for each course.")
+    exact_rows: PositiveInt = Field(512, description="Rows before the latest of these count through the factors alone.")
+    learning_rate: PositiveFloat = 0.04
+    epochs: PositiveInt = 150
+    max_steps: PositiveInt = 500
+
+
+class _Kernel(NamedTuple):
+    """The variances of the five local effects, and how fast two of them fall off."""
+
+    drift: Tensor
+    term: Tensor
+    department: Tensor
+    course: Tensor
+    cooccurrence: Tensor
+    drift_per_year: Tensor
+    cooccurrence_sharpness: Tensor
+
+    @property
+    def local_variance(self) -> Tensor:
+        return self.drift + self.term + self.department + self.course + self.cooccurrence
 
 
 @dataclass
 class Posterior:
-    """For each asked row, in deviations."""
+    """For each asked row, in standard units."""
 
     mean: Array
     variance: Array
     # How erratic the student's outcomes are against what the model expects: 1 is ordinary.
-    scatter: Array
+    noise_ratio: Array
 
 
-class _Grid(NamedTuple):
+class _Padded(NamedTuple):
     """Rows padded to students x slots. Padding has no loading and unit noise, so it changes nothing."""
 
     filled: Array
@@ -45,160 +74,187 @@ class _Grid(NamedTuple):
     loading: Tensor
     noise: Tensor
     factors: Tensor
-    company: Tensor
+    cooccurrence: Tensor
 
 
-class StudentProcess(nn.Module):
-    """cov(i, j) = f_i . f_j + s_i s_j (drift + same term + same department + same course + company) + noise_i.
+class GaussianProcess(OutcomeMember):
+    """cov(i, j) = f_i . f_j + s_i s_j (drift + same term + same department + same course + co-occurrence) + noise_i.
 
-    f holds a course's loading s on general ability, and its low-rank factors. Company is high for courses that
+    f holds a course's loading s on general ability, and its low-rank factors. Co-occurrence is high for courses that
     the same students take, which finds topics that no id or department shows.
     """
 
+    config_type = ProcessConfig
     # Per course, and a last row for padding: loading, noise variance, factors.
-    table: Tensor
-    company: Tensor
-    # The five local variances, the drift's rate per year, and how fast company falls with distance.
+    embedding: Tensor
+    cooccurrence: Tensor
+    # In the order of _Kernel.
     kernel: Tensor
 
-    def __init__(self, config: ProcessConfig, vocabulary: Vocabulary, calendar: Calendar) -> None:
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.config, self.calendar = config, calendar
-        self.department = np.append(vocabulary.department_index, -1)
-        for name in ("table", "company", "kernel"):
+        self.config, self.calendar = blueprint.settings(ProcessConfig), blueprint.calendar
+        self.department = np.append(blueprint.vocabulary.department_index, -1)
+        for name in ("embedding", "cooccurrence", "kernel"):
             self.register_buffer(name, torch.empty(0))
 
-    def forward(self, evidence: Evidence, asked: Transcripts) -> Posterior:
-        wanted, mean, explained, scatter = self._condition(evidence, asked)
-        factors, loading, reduced = wanted.factors.numpy(), wanted.loading.numpy(), explained.numpy()
-        prior = (factors * factors).sum(2) + loading * loading * sum(self.kernel.tolist()[:5]) + wanted.noise.numpy()
-        variance = prior - (reduced * reduced).sum(1)
-        return Posterior(mean[wanted.filled], variance[wanted.filled], scatter[asked.student])
+    def forward(self, query: OutcomeQuery) -> Array:
+        return self.posterior(query).mean
+
+    def posterior(self, query: OutcomeQuery) -> Posterior:
+        evidence, asked = query.evidence, query.asked
+        slots = min(int(evidence.rows.lengths.max()), self.config.exact_rows)
+        if asked.count > 1 and asked.count * slots**2 > MOST_COVARIANCES:
+            halves = [self.posterior(query.take(half)) for half in np.array_split(np.arange(asked.count), 2)]
+            return Posterior(**{name: np.append(own, vars(halves[1])[name]) for name, own in vars(halves[0]).items()})
+        wanted, mean, explained, noise_ratio = self._condition(evidence, asked)
+        local_variance = _Kernel(*self.kernel.tolist()).local_variance
+        prior = np.square(wanted.factors.numpy()).sum(2) + np.square(wanted.loading.numpy()) * local_variance
+        variance = prior + wanted.noise.numpy() - np.square(explained.numpy()).sum(1)
+        return Posterior(mean[wanted.filled], variance[wanted.filled], noise_ratio[asked.student])
 
     def correlation(self, evidence: Evidence, asked: Transcripts) -> Array:
         """How one student's outcomes in the asked courses move together."""
         wanted, _, explained, _ = self._condition(evidence, asked)
         joint = self._covariance(wanted, wanted) + wanted.noise.diag_embed() - explained.mT @ explained
-        deviation = joint[0].diagonal().sqrt()
-        return (joint[0] / deviation / deviation[:, None]).numpy()
+        std = joint[0].diagonal().sqrt()
+        return (joint[0] / std / std[:, None]).numpy()
 
-    def kinship(self, history: Transcripts) -> Array:
+    def similarity(self, history: Transcripts) -> Array:
         """Students x courses: how far each course is taken by the same students as theirs, from 0 to 1."""
         weights = np.ones(len(history), np.float32)
-        centre = nn.functional.normalize(sum_rows(self.company, history.course, history.offsets, weights), dim=1)
-        return (centre @ self.company[:-1].T).clamp(0, 1).numpy()
+        centre = nn.functional.normalize(sum_rows(self.cooccurrence, history.course, history.offsets, weights), dim=1)
+        return (centre @ self.cooccurrence[:-1].T).clamp(0, 1).numpy()
 
-    def fit(self, levels: Levels, evidence: Evidence, run: Run) -> None:
-        rng, rows = run.seeded(), evidence.rows
+    def fit(self, training: OutcomeQuery, trainer: Trainer, validation: OutcomeQuery | None) -> None:
+        """Maximises the variational bound, which needs no validation rows."""
+        rng, evidence = trainer.seeded(), training.evidence
+        rows = evidence.rows
         students = np.flatnonzero(rows.lengths)
-        self.company = _company(rows.take(sample(rows.count, COMPANY_STUDENTS, rng)), len(self.department))
-        belief = _Belief(self.config.rank, levels, timed=len(self.calendar.seasons) > 0)
+        some_students = rows.take(sample(rows.count, COOCCURRENCE_STUDENTS, rng))
+        self.cooccurrence = _cooccurrence(some_students, len(self.department))
+        parameters = _VariationalParameters(self.config.rank, training.baseline.mean_level, bool(self.calendar.seasons))
+        # The likelihood is of the rows that are kept, so the KL term is shared out among those alone.
+        kept_rows = int(np.minimum(rows.lengths, TRAINING_ROWS).sum())
 
-        def loss(batch: Array, _: float) -> Tensor:
+        def loss(batch: Array) -> Tensor:
             own = evidence.take(students[batch])
             own = own.where(rng.random(len(own.rows)) * own.rows.lengths[own.rows.student] < TRAINING_ROWS)
-            self.table, self.kernel = belief(draw=True)
-            grid = self._grid(own.rows)
-            factor = self._factor(grid)
-            white = torch.linalg.solve_triangular(factor, _spread(own.deviation, grid), upper=False)
-            surprise: Tensor = white.square().sum() / 2 + factor.diagonal(dim1=1, dim2=2).log().sum()
-            return surprise / len(own.rows) + belief.divergence() / len(rows)
+            self.embedding, self.kernel = parameters(draw=True)
+            padded = self._pad(own.rows)
+            cholesky = self._cholesky(padded)
+            whitened = torch.linalg.solve_triangular(cholesky, _pad_values(own.above_level, padded), upper=False)
+            nll: Tensor = whitened.square().sum() / 2 + cholesky.diagonal(dim1=1, dim2=2).log().sum()
+            return nll / len(own.rows) + parameters.kl_divergence() / kept_rows
 
-        run.fit("process", belief, self.config, len(students), loss)
+        trainer.fit("process", parameters, self.config, len(students), loss)
         with torch.no_grad():
-            self.table, self.kernel = belief(draw=False)
+            self.embedding, self.kernel = parameters(draw=False)
 
-    def _condition(self, evidence: Evidence, asked: Transcripts) -> tuple[_Grid, Array, Tensor, Array]:
+    def _condition(self, evidence: Evidence, asked: Transcripts) -> tuple[_Padded, Array, Tensor, Array]:
         rows, older = evidence.rows, None
-        if rows.lengths.max() > EXACT_ROWS:
-            recent = rows.position >= rows.lengths[rows.student] - EXACT_ROWS
+        if rows.lengths.max() > self.config.exact_rows:
+            recent = rows.position >= rows.lengths[rows.student] - self.config.exact_rows
             evidence, older = evidence.where(recent), evidence.where(~recent)
-        seen, wanted = self._grid(evidence.rows), self._grid(asked)
-        outcomes, start = _spread(evidence.deviation, seen), np.zeros((), np.float32)
+        seen, wanted = self._pad(evidence.rows), self._pad(asked)
+        outcomes, start = _pad_values(evidence.above_level, seen), np.zeros((), np.float32)
         if older:
             weights, root = self._weights(older)
             outcomes, start = outcomes - seen.factors @ weights, (wanted.factors @ weights).numpy()[:, :, 0]
             seen, wanted = seen._replace(factors=seen.factors @ root), wanted._replace(factors=wanted.factors @ root)
         sides = torch.cat([outcomes, self._covariance(seen, wanted)], 2)
-        solved = torch.linalg.solve_triangular(self._factor(seen), sides, upper=False)
+        solved = torch.linalg.solve_triangular(self._cholesky(seen), sides, upper=False)
         products = (solved[:, :, :1].mT @ solved).numpy()[:, 0]
-        scatter = (products[:, 0] + 4) / (evidence.rows.lengths + 4)
-        return wanted, start + products[:, 1:], solved[:, :, 1:], scatter
+        noise_ratio = (products[:, 0] + ORDINARY_ROWS) / (evidence.rows.lengths + ORDINARY_ROWS)
+        return wanted, start + products[:, 1:], solved[:, :, 1:], noise_ratio
 
     def _weights(self, evidence: Evidence) -> tuple[Tensor, Tensor]:
-        """The mean of each student's factor weights, and a root of their covariance. Local effects count as noise."""
-        grid = self._grid(evidence.rows)
-        scaled = grid.factors / (grid.noise + grid.loading.square() * self.kernel[:5].sum())[:, :, None]
-        covariance = torch.linalg.inv(scaled.mT @ grid.factors + torch.eye(scaled.shape[2]))
-        return covariance @ (scaled.mT @ _spread(evidence.deviation, grid)), torch.linalg.cholesky(covariance)
+        """The mean of each student's cholesky weights, and a root of their covariance. Local effects count as noise."""
+        padded = self._pad(evidence.rows)
+        noise = padded.noise + padded.loading.square() * _Kernel(*self.kernel).local_variance
+        scaled = padded.factors / noise[:, :, None]
+        covariance = torch.linalg.inv(scaled.mT @ padded.factors + torch.eye(scaled.shape[2]))
+        return covariance @ (scaled.mT @ _pad_values(evidence.above_level, padded)), torch.linalg.cholesky(covariance)
 
-    def _grid(self, rows: Transcripts) -> _Grid:
+    def _pad(self, rows: Transcripts) -> _Padded:
         filled = np.arange(rows.lengths.max()) < rows.lengths[:, None]
         course, years = np.full(filled.shape, len(self.department) - 1), np.zeros(filled.shape, np.float32)
         course[filled], years[filled] = rows.course, self.calendar.years(rows.term)
         index = torch.from_numpy(course)
-        own, company = torch.embedding(self.table, index), torch.embedding(self.company, index)
+        own, cooccurrence = torch.embedding(self.embedding, index), torch.embedding(self.cooccurrence, index)
         numbers, departments, times = torch.from_numpy(np.array([course, self.department[course], years], np.float32))
-        return _Grid(filled, numbers, departments, times, own[:, :, 0], own[:, :, 1], own[:, :, 2:], company)
+        return _Padded(filled, numbers, departments, times, own[:, :, 0], own[:, :, 1], own[:, :, 2:], cooccurrence)
 
-    def _covariance(self, left: _Grid, right: _Grid) -> Tensor:
-        drift, term, department, course, company, rate, sharpness = self.kernel.unbind()
-        local = drift * ((left.years.unsqueeze(2) - right.years.unsqueeze(1)).abs_() * -rate).exp_()
-        local.addcmul_(company, ((left.company @ right.company.mT).sub_(1) * sharpness).exp_())
+    def _covariance(self, left: _Padded, right: _Padded) -> Tensor:
+        kernel = _Kernel(*self.kernel.unbind())
+        years_apart = (left.years.unsqueeze(2) - right.years.unsqueeze(1)).abs_()
+        local = kernel.drift * (years_apart * -kernel.drift_per_year).exp_()
+        cosine = left.cooccurrence @ right.cooccurrence.mT
+        local.addcmul_(kernel.cooccurrence, (cosine.sub_(1) * kernel.cooccurrence_sharpness).exp_())
         for variance, one, other in (
-            (term, left.years, right.years),
-            (department, left.department, right.department),
-            (course, left.course, right.course),
+            (kernel.term, left.years, right.years),
+            (kernel.department, left.department, right.department),
+            (kernel.course, left.course, right.course),
         ):
             local.addcmul_(variance, torch.eq(one.unsqueeze(2), other.unsqueeze(1), out=torch.empty_like(local)))
-        return (local * left.loading.unsqueeze(2) * right.loading.unsqueeze(1)).baddbmm_(left.factors, right.factors.mT)
+        loaded = local * left.loading.unsqueeze(2) * right.loading.unsqueeze(1)
+        return loaded.baddbmm_(left.factors, right.factors.mT)
 
-    def _factor(self, grid: _Grid) -> Tensor:
-        factor: Tensor = torch.linalg.cholesky(self._covariance(grid, grid) + grid.noise.diag_embed())
-        return factor
+    def _cholesky(self, padded: _Padded) -> Tensor:
+        cholesky: Tensor = torch.linalg.cholesky(self._covariance(padded, padded) + padded.noise.diag_embed())
+        return cholesky
 
 
-class _Belief(nn.Module):
-    """A Gaussian belief about each course's log loading, log noise and factors.
+class _VariationalParameters(nn.Module):
+    """A diagonal Gaussian posterior over each course's log loading, log noise and factors.
 
     Each column's prior variance is the one that maximises the variational bound, so no penalty needs tuning.
     """
 
-    def __init__(self, rank: int, levels: Levels, timed: bool) -> None:
+    # Only where the search starts: a tenth of the variance drifts, and the other local effects are smaller.
+    START = _Kernel(*torch.tensor([0.1, 0.04, 0.03, 0.03, 0.05, 0.5, 3.0]))
+
+    def __init__(self, rank: int, level: Tensor, timed: bool) -> None:
         super().__init__()
-        self.level = levels.lasting
-        self.in_use = torch.tensor([timed, timed, True, timed, True, True, True])
-        self.centre = nn.Parameter(torch.randn(len(self.level), 2 + rank) * 0.03)
-        self.log_doubt = nn.Parameter(torch.full(self.centre.shape, -3.0))
-        self.log_kernel = nn.Parameter(torch.tensor([0.1, 0.04, 0.03, 0.03, 0.05, 0.5, 3.0]).log())
-        self.log_ability, self.log_noise = nn.Parameter(torch.tensor(-0.8)), nn.Parameter(torch.tensor(-0.8))
+        self.level = level
+        # Without terms, time and retakes cannot be told from ability and noise.
+        self.in_use = torch.tensor([timed or name not in ("drift", "term", "course") for name in _Kernel._fields])
+        self.mean = nn.Parameter(torch.randn(len(level), 2 + rank) * 0.03)
+        self.log_std = nn.Parameter(torch.full(self.mean.shape, -3.0))
+        self.log_kernel = nn.Parameter(torch.stack(self.START).log())
+        self.log_ability = nn.Parameter(torch.tensor(-0.8))
+        self.log_noise = nn.Parameter(torch.tensor(-0.8))
         # How loading and noise follow a course's level: grades bunch under the top of the scale.
         self.by_level = nn.Parameter(torch.zeros(2))
 
     def forward(self, draw: bool) -> tuple[Tensor, Tensor]:
-        doubt = self.log_doubt.exp()
-        values = self.centre + doubt * torch.randn_like(doubt) if draw else self.centre
+        """The courses' embedding and the kernel: a sample of them, or their mean."""
+        std = self.log_std.exp()
+        values = self.mean + std * torch.randn_like(std) if draw else self.mean
         loading, noise = (values[:, :2] + self.by_level * self.level[:, None]).exp().unbind(1)
-        noise = noise * self.log_noise.exp() + 0.01 + (0 if draw else doubt[:, 2:].square().sum(1))
-        table = torch.column_stack([loading, noise, loading * self.log_ability.exp(), values[:, 2:]])
-        padding = torch.eye(2, table.shape[1])[1:]
-        return torch.cat([table, padding]), self.log_kernel.exp() * self.in_use
+        noise = noise * self.log_noise.exp() + JITTER
+        if not draw:
+            # What is not known about a course's factors acts as noise.
+            noise = noise + std[:, 2:].square().sum(1)
+        embedding = torch.column_stack([loading, noise, loading * self.log_ability.exp(), values[:, 2:]])
+        padding = torch.eye(2, embedding.shape[1])[1:]
+        return torch.cat([embedding, padding]), self.log_kernel.exp() * self.in_use
 
-    def divergence(self) -> Tensor:
-        prior = (self.centre.square() + (2 * self.log_doubt).exp()).mean(0)
-        return (prior.log() / 2 - self.log_doubt).sum()
+    def kl_divergence(self) -> Tensor:
+        prior_variance = (self.mean.square() + (2 * self.log_std).exp()).mean(0)
+        return (prior_variance.log() / 2 - self.log_std).sum()
 
 
-def _company(rows: Transcripts, courses: int) -> Tensor:
+def _cooccurrence(rows: Transcripts, courses: int) -> Tensor:
     """Unit vectors whose products approximate the cosine between courses' sets of students."""
     weight = torch.tensor(np.bincount(rows.course)[rows.course] ** -0.5, dtype=torch.float32)
     cells = torch.from_numpy(np.stack([rows.course, rows.student]))
     incidence = torch.sparse_coo_tensor(cells, weight, (courses, rows.count), check_invariants=False).coalesce()
-    directions, strengths, _ = torch.svd_lowrank(incidence, min(COMPANY_RANK, courses, rows.count))
+    directions, strengths, _ = torch.svd_lowrank(incidence, min(COOCCURRENCE_RANK, courses, rows.count))
     return nn.functional.normalize(directions * strengths, dim=1, eps=1e-3).contiguous()
 
 
-def _spread(values: Array, grid: _Grid) -> Tensor:
-    padded = np.zeros(grid.filled.shape, np.float32)
-    padded[grid.filled] = values
-    return torch.from_numpy(padded[:, :, None])
+def _pad_values(values: Array, padded: _Padded) -> Tensor:
+    slots = np.zeros(padded.filled.shape, np.float32)
+    slots[padded.filled] = values
+    return torch.from_numpy(slots[:, :, None])

@@ -1,10 +1,23 @@
 """Sparse input and output for networks whose width is the catalogue."""
 
+from collections.abc import Callable
+from typing import Literal
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from models.arrays import Array
+
+Activation = Literal["relu", "gelu", "tanh", "sigmoid"]
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "gelu": torch.nn.functional.gelu,
+    "tanh": torch.tanh,
+    "sigmoid": torch.sigmoid,
+}
+# A full matrix product does about this many times more arithmetic a second than a sparse one.
+DENSE_ADVANTAGE = 40
 
 
 def sum_rows(table: Tensor, index: Array, offsets: Array, weights: Array) -> Tensor:
@@ -31,4 +44,4 @@ def pick(table: Tensor, index: Array) -> Tensor:
 
 def _is_dense(entries: int, students: int, table: Tensor) -> bool:
     """Whether a batch fills enough of its matrix for a full product to be the cheaper way, gradient included."""
-    return entries * 40 > students * len(table)
+    return entries * DENSE_ADVANTAGE > students * len(table)

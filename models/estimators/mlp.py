@@ -4,31 +4,49 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from models.arrays import Array
-from models.data.calendar import Calendar
-from models.data.transcripts import Transcripts
-from models.data.vocabulary import Vocabulary
-from models.estimators.features import Features
-from models.estimators.layers import sum_rows
-from models.training.config import Network
-from models.training.trainer import ACTIVATIONS
+from models.estimators.features import ChoiceQuery, Features
+from models.estimators.layers import ACTIVATIONS, Activation, sum_rows
+from models.estimators.member import Blueprint
+from models.training.config import Fitting, Layers, Share
+
+
+class MlpConfig(Fitting):
+    layers: Layers = Field([256], description="The width of each hidden layer.")
+    activation: Activation = "relu"
+    dropout: Share = Field(0.5, description="Of each hidden layer.")
+    input_dropout: Share = Field(0.2, description="Of the inputs that a transcript's rows switch on.")
+    thinning: Share = Field(0.0, description="The largest share of a transcript's rows that an example loses.")
+    batch_norm: bool = Field(False, description="Before each activation.")
+    use_grades: bool = Field(True, description="Whether grades are an input, beside the list of courses.")
 
 
 class Encoder(nn.Module):
     """The first layer adds up the weights of the inputs that are on, so its cost follows the transcript's length."""
 
-    def __init__(self, config: Network, vocabulary: Vocabulary, calendar: Calendar) -> None:
+    def __init__(self, config: MlpConfig, blueprint: Blueprint) -> None:
         super().__init__()
-        self.config, self.features = config, Features(vocabulary, calendar, config.use_grades)
-        self.first = nn.Parameter(torch.randn(self.features.size, config.layers[0]).mul_(0.02))
-        self.rest = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(config.layers))
+        self.config, self.features = config, Features(blueprint, config.use_grades)
+        self.embedding = nn.Parameter(torch.randn(self.features.size, config.layers[0]).mul_(0.02))
+        self.layers = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(config.layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in config.layers if config.batch_norm)
 
-    def forward(self, history: Transcripts, terms: Array) -> Tensor:
-        config, first = self.config, self.first
-        own = torch.embedding(first, torch.from_numpy(self.features.of_students(history, terms))).sum(1)
+    def forward(self, query: ChoiceQuery) -> Tensor:
+        config, hidden = self.config, self._first_layer(query)
+        for depth in range(len(config.layers)):
+            if depth:
+                hidden = self.layers[depth - 1](hidden)
+            if config.batch_norm:
+                hidden = self.norms[depth](hidden)
+            hidden = ACTIVATIONS[config.activation](hidden)
+            if self.training:
+                hidden = torch.dropout(hidden, config.dropout, True)
+        return hidden
+
+    def _first_layer(self, query: ChoiceQuery) -> Tensor:
+        config, history = self.config, query.history
         if self.training:
             # Thinning transcripts by varying amounts teaches the network short ones as well as long ones.
             thinning = torch.rand(history.count).numpy() * config.thinning
@@ -37,13 +55,9 @@ class Encoder(nn.Module):
         if self.training:
             kept = np.flatnonzero(torch.rand(len(index)).numpy() >= config.input_dropout)
             index, offsets, values = index[kept], kept.searchsorted(offsets), values[kept] / (1 - config.input_dropout)
-        hidden = sum_rows(first, index, offsets, values) + own
-        for depth in range(len(config.layers)):
-            if depth:
-                hidden = self.rest[depth - 1](hidden)
-            if config.batch_norm:
-                hidden = self.norms[depth](hidden)
-            hidden = ACTIVATIONS[config.activation](hidden)
-            if self.training:
-                hidden = torch.dropout(hidden, config.dropout, True)
-        return hidden
+        # Each student's own inputs are one more bag, so that the table is read, and its gradient made, only once.
+        own = self.features.of_students(query)
+        index = np.append(index, own)
+        offsets = np.append(offsets, offsets[-1] + own.shape[1] * np.arange(1, len(own) + 1))
+        bags = sum_rows(self.embedding, index, offsets, np.append(values, np.ones(own.size, np.float32)))
+        return bags[: len(own)] + bags[len(own) :]

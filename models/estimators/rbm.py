@@ -1,61 +1,80 @@
 """A restricted Boltzmann machine with Gaussian visible units (Li, Toronto)."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from models.arrays import Array, sum_by
 from models.data.transcripts import Transcripts
-from models.estimators.baseline import Evidence
 from models.estimators.layers import pick, pick_scores, sum_rows
-from models.training.config import RbmConfig
-from models.training.trainer import Run
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import Evidence, OutcomeMember, OutcomeQuery
+from models.training.config import Fitting, Layers
+from models.training.trainer import Loss, Trainer
+
+# A course's variance is shrunk to the overall one as if it had so many more rows.
+VARIANCE_PRIOR_ROWS = 20
 
 
-class Rbm(nn.Module):
+class RbmConfig(Fitting):
+    section = "rbm"
+    hidden: PositiveInt = Field(50, description="Binary hidden units.")
+    gibbs_steps: Layers = Field([2, 5, 15], description="CD-k's k. It rises when validation stops gaining.")
+    max_steps: PositiveInt = 600
+    weight_decay: NonNegativeFloat = 0.1
+
+
+class Rbm(OutcomeMember):
     """E(v, h) = sum_i (v_i - a_i)^2 / 2 - v W h - b h, over a student's observed courses alone.
 
-    v is what the base model leaves of a grade, over its course's deviation. A missing grade is the visible mean
+    v is what the base model leaves of a grade, over its course's standard deviation. A missing grade is the visible mean
     given the hidden probabilities.
     """
 
-    deviation: Tensor
+    config_type = RbmConfig
+    std: Tensor
 
-    def __init__(self, config: RbmConfig, courses: int) -> None:
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.config = config
-        self.weight = nn.Parameter(torch.randn(courses, config.hidden) * 0.02)
+        self.config, courses = blueprint.settings(RbmConfig), len(blueprint.vocabulary)
+        self.weight = nn.Parameter(torch.randn(courses, self.config.hidden) * 0.02)
         self.visible_bias = nn.Parameter(torch.zeros(courses))
-        self.hidden_bias = nn.Parameter(torch.zeros(config.hidden))
-        self.register_buffer("deviation", torch.ones(courses))
+        self.hidden_bias = nn.Parameter(torch.zeros(self.config.hidden))
+        self.register_buffer("std", torch.ones(courses))
 
-    def forward(self, evidence: Evidence, asked: Transcripts) -> Array:
+    def forward(self, query: OutcomeQuery) -> Array:
+        evidence, asked = query.evidence, query.asked
         hidden = self._hidden_input(evidence.rows, self._visible(evidence)).sigmoid()
         mean = self._visible_mean(asked, hidden).numpy()
-        return np.asarray(evidence.ability[asked.student] + mean * self.deviation.numpy()[asked.course])
+        return np.asarray(evidence.ability[asked.student] + mean * self.std.numpy()[asked.course])
 
-    def fit(self, evidence: Evidence, run: Run, validate: Callable[[], float] | None) -> None:
-        rng, students = run.seeded(), np.flatnonzero(evidence.rows.lengths)
+    def fit(self, training: OutcomeQuery, trainer: Trainer, validation: OutcomeQuery | None) -> None:
+        rng, evidence = trainer.seeded(), training.evidence
+        students = np.flatnonzero(evidence.rows.lengths)
         course, squares, courses = evidence.rows.course, evidence.residual**2, len(self.weight)
-        variance = (sum_by(course, squares, courses) + 20 * squares.mean()) / (np.bincount(course, None, courses) + 20)
-        self.deviation = torch.tensor(np.sqrt(variance + 1e-4), dtype=torch.float32)
+        total = sum_by(course, squares, courses) + VARIANCE_PRIOR_ROWS * squares.mean()
+        variance = total / (np.bincount(course, None, courses) + VARIANCE_PRIOR_ROWS)
+        self.std = torch.tensor(np.sqrt(variance + 1e-4), dtype=torch.float32)
 
-        def loss(batch: Array, progress: float) -> Tensor:
-            """Contrastive divergence: its gradient is the CD-k update, with k rising as training goes on."""
-            own, schedule = evidence.take(students[batch]), self.config.gibbs_steps
-            data = dreamt = self._visible(own)
-            with torch.no_grad():
-                for _ in range(schedule[min(int(progress * len(schedule)), len(schedule) - 1)]):
-                    hidden = self._hidden_input(own.rows, dreamt).sigmoid().nan_to_num().bernoulli()
-                    dreamt = self._visible_mean(own.rows, hidden).numpy() + rng.standard_normal(len(data), np.float32)
-            return (self._free_energy(own.rows, data) - self._free_energy(own.rows, dreamt)) / len(data)
+        def loss_with(gibbs_steps: int) -> Loss:
+            return lambda batch: self.contrastive_divergence(evidence.take(students[batch]), gibbs_steps, rng)
 
-        run.fit("rbm", self, self.config, len(students), loss, validate)
+        stages = [loss_with(gibbs_steps) for gibbs_steps in self.config.gibbs_steps]
+        trainer.fit("rbm", self, self.config, len(students), stages, self.squared_error(validation))
+
+    def contrastive_divergence(self, evidence: Evidence, gibbs_steps: int, rng: np.random.Generator) -> Tensor:
+        """The free energy of the data less that of its reconstruction. Its gradient is the CD-k update."""
+        rows = evidence.rows
+        data = reconstruction = self._visible(evidence)
+        with torch.no_grad():
+            for _ in range(gibbs_steps):
+                hidden = self._hidden_input(rows, reconstruction).sigmoid().nan_to_num().bernoulli()
+                reconstruction = self._visible_mean(rows, hidden).numpy() + rng.standard_normal(len(data), np.float32)
+        return (self._free_energy(rows, data) - self._free_energy(rows, reconstruction)) / len(data)
 
     def _visible(self, evidence: Evidence) -> Array:
-        return np.asarray(evidence.residual / self.deviation.numpy()[evidence.rows.course])
+        return np.asarray(evidence.residual / self.std.numpy()[evidence.rows.course])
 
     def _hidden_input(self, rows: Transcripts, visible: Array) -> Tensor:
         return sum_rows(self.weight, rows.course, rows.offsets, visible) + self.hidden_bias

@@ -1,13 +1,13 @@
 """Pairs of a student's courses for BPR, one preferred to the other (Drumond et al.)."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from models.arrays import Array
 from models.data.transcripts import Transcripts
-from models.training.config import Objective
 
+Objective = Literal["squared", "hinge", "bpr+", "bpr+-", "bpr+-?"]
 # Once a student's vector is folded in, another pair costs little, and steadies the gradient.
 PAIRS_PER_ROW = 8
 

@@ -1,46 +1,76 @@
-"""What a backtest found."""
+"""A task's results on test rows, in the one form that training, the card and the report read."""
 
-from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from pydantic import BaseModel, Field
+import numpy as np
 
 from models.arrays import Array
-from models.evaluation.metrics import Series
+from models.evaluation.metrics import Series, gain_over
+from models.evaluation.quality import Curve, Quality
 
-Task = Literal["majors", "next_term", "later", "grades", "pass"]
-Model = TypeVar("Model", covariant=True)
-
-
-class Curve(BaseModel):
-    steps: list[int] = []
-    training: list[float] = []
-    validation: list[float] = []
-    best_epochs: float = 0.0
+Scores = dict[str, dict[str, float | None]]
 
 
-class Quality(BaseModel):
-    """Measured on test rows, which chose nothing."""
+class Measure(NamedTuple):
+    label: str
+    meaning: str
+    # Outside this range, the report gives the warning, which has a place for the value.
+    acceptable: tuple[float, float] = (-np.inf, np.inf)
+    warning: str = ""
 
-    held_out: str = Field(description="How the test rows were set aside.")
-    questions: int = Field(description="How many test questions were scored.")
-    scores: dict[str, dict[str, float | None]] = Field(
-        description="Measures by model: `base`, each member, and `blend`, which answers. The first is the headline."
-    )
-    weights: dict[str, float] = Field(description="Each member's weight in the blend.")
-    clearly_worse: bool = Field(description="Whether the blend is clearly worse than the base.")
+    def accepts(self, value: float) -> bool:
+        return self.acceptable[0] <= value <= self.acceptable[1]
 
-    @property
-    def headline(self) -> str:
-        measure, value = next(iter(self.scores["blend"].items()))
-        return f"{measure} {value:.3f} against {self.scores['base'][measure]:.3f}"
+
+CALIBRATION = Measure(
+    "calibration error",
+    "The average gap between the chances given and how often things happened.",
+    (0.0, 0.05),
+    "Its chances are off by {:.0%} on average. Trust their order more than their size.",
+)
+EXPECTED_OVER_TAKEN = Measure(
+    "expected over taken",
+    "All the places that it expected to be taken, over those that were. 1 is ideal.",
+    (0.8, 1.25),
+    "It expected {:.0%} of the places that were really taken.",
+)
+
+
+class Tested(NamedTuple):
+    """One entry for each test question."""
+
+    student: Array
+    # The term asked about; NO_TERM without terms.
+    term: Array
+    # By model. The blend's is compared with the base's.
+    loss: Mapping[str, Array]
+    # How far each answer was right, from 0 to 1, in the sense of the task's `verdict`.
+    right: Array
 
 
 @dataclass
-class Backtest(Generic[Model]):
-    model: Model
+class Backtest:
     quality: Quality
+    tested: Tested
     curves: dict[str, Curve]
-    plots: dict[str, Series]
+    plots: dict[str, Series] = field(default_factory=dict)
     # For each kind of error: the student behind every question where it could happen, and whether it did.
-    errors: dict[str, tuple[Array, Array]]
+    errors: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+
+
+def assess(held_out: str, tested: Tested, scores: Scores, weights: Mapping[str, float]) -> Quality:
+    gain, gain_error = gain_over(tested.student, tested.loss["blend"], tested.loss["base"])
+    lost = gain < -gain_error
+    return Quality(
+        held_out=held_out,
+        questions=len(tested.student),
+        students=len(np.unique(tested.student)),
+        scores=scores,
+        weights=dict(weights),
+        gain=gain,
+        gain_error=gain_error,
+        clearly_worse=lost,
+        served_by="base" if lost else "blend",
+    )

@@ -1,6 +1,5 @@
 """Ways to hold rows out, each mirroring how a task is used."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,8 @@ from models.arrays import Array, sample
 from models.data.records import NO_TERM
 from models.data.transcripts import Transcripts
 
-TRAIN, VALIDATION, TEST = range(3)
+# Each row's or student's part. Further validation folds count on from VALIDATION.
+TEST, VALIDATION, TRAIN = 0, 1, 99
 HELD_OUT_SHARE = 0.12
 # More held-out students than this add time and no certainty.
 MOST_HELD_OUT = 2000
@@ -17,6 +17,7 @@ MOST_QUESTIONS = 3000
 # Below these, nothing learned could be checked.
 FEWEST_STUDENTS = 20
 FEWEST_QUESTIONS = 10
+FEWEST_TRAINING_SHARE = 0.6
 
 
 @dataclass
@@ -40,15 +41,20 @@ def split_students(count: int, rng: np.random.Generator) -> Array:
     return rng.permutation(part)
 
 
-def split_terms(term: Array, share: float) -> Array:
-    """TRAIN, VALIDATION or TEST for each row: the last terms test, those before validate; each has `share` of rows."""
-    part = np.full(len(term), TRAIN)
-    for held in (TEST, VALIDATION):
+def split_terms(term: Array, share: float, folds: int) -> Array:
+    """The last terms test, and those before them validate, in `folds` steps back. Each part has `share` of rows."""
+    part = np.full(len(term), TRAIN, np.int8)
+    for held in range(TEST, VALIDATION + folds):
         left = term[(part == TRAIN) & (term != NO_TERM)]
         if len(left):
             rank = max(0, len(left) - max(1, int(share * len(term))))
             part[(part == TRAIN) & (term >= np.partition(left, rank)[rank])] = held
     return part
+
+
+def leaves_enough(term: Array, train: Array) -> bool:
+    """Whether a cut in time leaves most rows, and two terms, to learn from."""
+    return bool(train.mean() >= FEWEST_TRAINING_SHARE and len(np.unique(term[train])) >= 2)
 
 
 def term_starts(rows: Transcripts, chosen: Array) -> tuple[Array, Array]:
@@ -62,36 +68,6 @@ def ask_terms(rows: Transcripts, students: Array, terms: Array, onward: bool = F
     own = rows.take(students)
     since = own.term - terms[own.student]
     return Questions(own.where(since < 0), own.where(since >= 0 if onward else since == 0), students)
-
-
-def ask_folds(rows: Transcripts, students: Array, folds: int, rng: np.random.Generator) -> Questions:
-    """Without terms: each student's courses in `folds` random parts, each to be forecast from the others."""
-    own = rows.take(np.repeat(students, folds))
-    shuffled = rng.integers(1 << 30, size=int(rows.course.max()) + 1)
-    # Fixed by student and course, so that all attempts at a course are hidden together.
-    fold = (shuffled[own.course] * (2 * students[own.student // folds] + 1) >> 16) % folds
-    hidden = fold == own.student % folds
-    return Questions(own.where(~hidden), own.where(hidden), np.repeat(students, folds))
-
-
-@dataclass
-class Split:
-    """TRAIN, VALIDATION or TEST for each row, and the same in words."""
-
-    part: Array
-    by_term: bool
-
-    @property
-    def description(self) -> str:
-        return "the latest terms" if self.by_term else "students left out of training"
-
-
-def candidate_splits(rows: Transcripts, share: float, rng: np.random.Generator) -> Iterator[Split]:
-    """A term cut-off, where that leaves most rows and two terms to learn from; then held-out students."""
-    part = split_terms(rows.term, share)
-    if (part == TRAIN).mean() >= 0.6 and len(np.unique(rows.term[part == TRAIN])) >= 2:
-        yield Split(part, by_term=True)
-    yield Split(split_students(rows.count, rng)[rows.student], by_term=False)
 
 
 def some_terms(rows: Transcripts, chosen: Array, rng: np.random.Generator, onward: bool = False) -> Questions:

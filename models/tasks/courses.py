@@ -1,147 +1,161 @@
-"""The course MLP: a sigmoid for each course (Li), for the next term or for any later time."""
+"""What the two course tasks share. Their chances are for a student who does enrol again."""
 
-from typing import Self
+from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from models.arrays import Array, log_odds
-from models.data.calendar import Calendar
-from models.data.records import YEAR
-from models.data.transcripts import FAILED, Transcripts
-from models.data.vocabulary import Vocabulary
-from models.estimators.features import STAGES, stage_of, unfinished
-from models.estimators.layers import pick
-from models.estimators.mlp import Encoder
-from models.estimators.offerings import enrolments, offering_chances
-from models.evaluation.splits import Questions, ask_terms, term_starts
-from models.training import losses
+from models.arrays import Array
+from models.artifacts.manifest import Layout
+from models.data.dataset import Dataset
+from models.data.declarations import major_inputs
+from models.data.records import NO_TERM, YEAR
+from models.errors import UnsupportedError
+from models.estimators.course_examples import CourseExamples, CourseQuestions, closed_courses
+from models.estimators.course_models import CourseMlp
+from models.estimators.features import ChoiceQuery
+from models.estimators.member import Blueprint
+from models.evaluation.backtest import CALIBRATION, EXPECTED_OVER_TAKEN, Backtest, Measure, Scores, Tested, assess
+from models.evaluation.holdout import Columns
+from models.evaluation.metrics import Series, calibration, false_positives
+from models.evaluation.splits import FEWEST_STUDENTS, term_starts
+from models.tasks.majors import final_majors
+from models.tasks.task import Task
 from models.training.blending import Blend
-from models.training.config import LaterConfig, NextTermConfig
-from models.training.trainer import Run
+from models.training.trainer import Trainer
+
+LISTED = 10
+MISSES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
+# Untaken courses are plentiful, so a weighted sample of about so many stands for them in a blend's fit.
+UNTAKEN_SAMPLE = 100_000
+MOST_COURSE_QUESTIONS = 1500
+TOO_FEW = "Too few enrolments can be held out to check a model."
 
 
-class CourseModel(nn.Module):
-    """Chances for a student who does enrol again.
-
-    For the next term, the network learns who takes a course when it runs, and a separate chance says whether it will.
-    The base is how often students at the same stage have lately taken the course.
-    """
-
-    # Log odds, stages x courses.
-    popularity: Tensor
-    # Seasons x courses.
+class CourseTask(Task):
+    base = "what students at the same stage have lately taken"
+    measures = {
+        "recall_at_10": Measure("found in the first ten", "The share of a student's courses, up to ten, listed there."),
+        "false_positives": Measure("false positives", "Untaken courses above the cut that misses 2% of taken ones."),
+        "calibration_error": CALIBRATION,
+        "expected_over_taken": EXPECTED_OVER_TAKEN,
+        "catalogue_suggested": Measure("courses ever listed", "The share of courses in some student's first ten."),
+    }
+    # Seasons x courses: the chance that the course runs. Row 0 is for any season.
     offered: Tensor
 
-    def __init__(self, config: NextTermConfig | LaterConfig, vocabulary: Vocabulary, calendar: Calendar) -> None:
-        super().__init__()
-        self.config, self.calendar, self.onward = config, calendar, isinstance(config, LaterConfig)
-        self.groups = vocabulary.department_index, vocabulary.tier_index + vocabulary.department_index.max() + 1
-        self.encoder = Encoder(config, vocabulary, calendar)
-        self.output = nn.Parameter(torch.randn(len(vocabulary), config.layers[-1]) * 0.01)
-        self.group_output = nn.Parameter(torch.randn(int(self.groups[1].max()) + 1, config.layers[-1]) * 0.01)
-        self.bias = nn.Parameter(torch.zeros(len(vocabulary)))
-        # The pull to retake a course: withdrawn or failed, earlier or in the latest term.
-        self.again = nn.Parameter(torch.full((4,), 1.5))
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
         self.blend = Blend({"mlp": 1.0, "base": 0.0})
-        self.register_buffer("popularity", torch.empty(0))
-        self.register_buffer("offered", torch.ones(len(calendar.seasons) + 1, len(vocabulary)))
-        self._summed: Tensor | None = None
+        self.register_buffer("offered", torch.ones(len(blueprint.calendar.seasons) + 1, len(blueprint.vocabulary)))
 
-    def forward(self, history: Transcripts, terms: Array, model: str = "blend") -> Array:
-        """Students x courses. Courses already done are not zeroed here."""
-        members = self._members(history, terms)
-        odds = torch.from_numpy(self.blend(members) if model == "blend" else members[model])
-        return odds.sigmoid_().mul_(pick(self.offered, self.calendar.season_index(terms))).numpy()
+    @property
+    def mlp(self) -> CourseMlp:
+        mlp = self.members["mlp"]
+        assert isinstance(mlp, CourseMlp)
+        return mlp
 
-    def train(self, mode: bool = True) -> Self:
-        self._summed = None
-        return super().train(mode)
+    @abstractmethod
+    def examples(self, data: Dataset) -> CourseExamples:
+        """All that can be learned from."""
 
-    def fit(self, rows: Transcripts, examples: Array, run: Run, validation: Questions | None = None) -> None:
-        """`examples` marks the rows whose terms are to be learned, each from the student's terms before it."""
-        rng, (students, terms) = run.seeded(), term_starts(rows, examples)
-        taught, counts = enrolments(rows, len(self.bias))
-        running = np.broadcast_to(counts.any(0), counts.shape) if self.onward else counts > 0
-        age = np.maximum(terms[terms <= self.calendar.last].max(initial=terms.min()) - terms, 0) / YEAR
-        recency = 0.5 ** (age / self.config.half_life_years)
-        if not self.onward:
-            self.offered = torch.tensor(offering_chances(taught, counts, self.calendar))
-        cumulative, worth = np.cumsum(recency), max(int(recency.sum()), 2)
+    @abstractmethod
+    def offering_chances(self, data: Dataset) -> Array:
+        """As `offered`."""
 
-        def draw(count: int) -> tuple[Questions, Array]:
-            drawn = cumulative.searchsorted(rng.random(count) * cumulative[-1])
-            return ask_terms(rows, students[drawn], terms[drawn], self.onward), taught.searchsorted(terms[drawn])
+    def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:
+        self.offered = torch.tensor(self.offering_chances(training.data), dtype=torch.float32)
+        for name in self.members:
+            self.member(name).fit(training, trainer, validation)
+        if validation:
+            questions = validation.questions()
+            with torch.no_grad():
+                scores = {name: member(questions.query) for name, member in self.members.items()}
+            cells = sample_cells(scores, *validation.targets(questions), trainer.seeded())
+            self.blend.fit_odds(cells, cells["taken"], cells["counts"])
 
-        self._count(*draw(min(10 * len(students), 50_000)), running, worth)
+    def refit(self, data: Dataset, trainer: Trainer) -> None:
+        trainer.seeded()
+        self.reset_members()
+        self.fit(self.examples(data), trainer, None)
 
-        def loss(batch: Array, _: float) -> Tensor:
-            questions, term = draw(len(batch))
-            return self._loss(questions, running[term])
+    def all_enrolments(self, data: Dataset, onward: bool, available: Callable[[Array, Array], Array]) -> CourseExamples:
+        """Those of complete terms, with older ones counting for less."""
+        rows, last = data.rows, data.present.last_full
+        students, terms = term_starts(rows, rows.term <= last)
+        weights = 0.5 ** ((last - terms) / YEAR / self.mlp.config.half_life_years)
+        known = final_majors(data, self.blueprint)
+        majors = [known.get(student, ()) for student in range(rows.count)]
+        final = major_inputs(majors, data.vocabulary.input_major_index)
+        return CourseExamples(data, students, terms, weights, onward, available, final)
 
-        if validation is None:
-            return run.fit("mlp", self, self.config, worth, loss)
-        held_terms, held_counts = enrolments(validation.asked, len(self.bias))
-        ran = self.onward or held_counts[held_terms.searchsorted(validation.asked.first_term)] > 0
-        counted = np.asarray(counts.any(0) & ran)
-        run.fit("mlp", self, self.config, worth, loss, lambda: self._loss(validation, counted).item())
-        return self._calibrate(validation, counted, rng)
-
-    def _count(self, questions: Questions, term: Array, running: Array, worth: float) -> None:
-        """Set the base from a sample of examples that is `worth` so many students."""
-        stage, courses, each = stage_of(questions.history), len(self.bias), worth / len(term)
-
-        def by_stage(rows: Transcripts) -> Array:
-            cells = stage[rows.student] * courses + rows.course
-            return np.bincount(cells, minlength=STAGES * courses).reshape(STAGES, courses) * each
-
-        asked = np.bincount(stage * len(running) + term, minlength=STAGES * len(running)).reshape(STAGES, -1)
-        done = questions.history.where(questions.history.done)
-        taken = by_stage(questions.asked)
-        could = np.maximum(
-            asked @ running * each - by_stage(done.where(running[term[done.student], done.course])), taken
+    def measure(
+        self, test: CourseQuestions, taught: Array, chances: Callable[[str], Array], held_out: str, trainer: Trainer
+    ) -> Backtest:
+        """`chances` gives a model's answers to the `test`."""
+        is_open = taught & ~closed_courses(test.query, self.blueprint.vocabulary)
+        taken = test.asked.marks(len(taught)) & is_open
+        scores: Scores = {}
+        plots: dict[str, Series] = {}
+        recalls = {}
+        for name in ("base", "mlp", "blend"):
+            with torch.no_grad():
+                chance = chances(name) * is_open
+            best, listed = top_courses(chance)
+            hit, shown = np.take_along_axis(taken, listed, 1), best > 0
+            recalls[name] = hit.sum(1) / np.minimum(taken.sum(1), LISTED)
+            wrongly_flagged = false_positives(chance[is_open], taken[is_open], MISSES)
+            plots[f"false_positives {name}"] = MISSES, wrongly_flagged
+            error, plots["calibration"] = calibration(best[shown], hit[shown])
+            scores[name] = {
+                "recall_at_10": float(recalls[name].mean()),
+                "false_positives": wrongly_flagged[MISSES.index(0.02)],
+                "calibration_error": error,
+                "expected_over_taken": float(chance.sum() / taken.sum()),
+                "catalogue_suggested": len(np.unique(listed[shown])) / int(taught.sum()),
+            }
+        tested = Tested(
+            test.source, test.query.terms, {name: 1 - own for name, own in recalls.items()}, recalls["blend"]
         )
-        overall = (taken.sum(0) + 0.3) / (could.sum(0) + 0.3 * max(could.sum(), 1) / max(taken.sum(), 1))
-        self.popularity = torch.tensor(log_odds((taken + 20 * overall) / (could + 20)), dtype=torch.float32)
-        self.bias.data = torch.tensor(log_odds(overall), dtype=torch.float32)
+        errors = {
+            "taken, but not in the first ten": (test.source, 1 - hit.sum(1) / taken.sum(1)),
+            "in the first ten, but not taken": (test.source, 1 - hit.sum(1) / np.maximum(shown.sum(1), 1)),
+        }
+        return Backtest(assess(held_out, tested, scores, self.blend.shares()), tested, trainer.curves, plots, errors)
 
-    def _calibrate(self, questions: Questions, counted: Array, rng: np.random.Generator) -> None:
-        taken, counted = self.marks(questions.asked), counted & ~self.marks(questions.history, done=True)
-        # Untaken courses are plentiful, so a weighted sample stands for them.
-        rate = min(1.0, 300_000 / counted.sum())
-        kept = counted & (taken | (rng.random(taken.shape, np.float32) < rate))
-        with torch.no_grad():
-            members = self._members(questions.history, questions.asked.first_term)
-        weight = np.where(taken[kept], 1, 1 / rate).astype(np.float32)
-        self.blend.fit_odds({name: odds[kept] for name, odds in members.items()}, taken[kept], weight)
+    def answerable(self, questions: CourseQuestions, taught: Array) -> CourseQuestions:
+        """Those in which the student took a course that the model has seen, and that was open to them."""
+        asked, closed = questions.asked, closed_courses(questions.query, self.blueprint.vocabulary)
+        return questions.take(np.flatnonzero(asked.total(taught[asked.course] & ~closed[asked.student, asked.course])))
 
-    def marks(self, rows: Transcripts, done: bool = False) -> Array:
-        """Students x courses: which are among the rows, or only among those done."""
-        marked, rows = np.zeros((rows.count, len(self.bias)), bool), rows.where(rows.done) if done else rows
-        marked[rows.student, rows.course] = True
-        return marked
+    def blended(self, query: ChoiceQuery, model: str) -> Tensor:
+        """Log odds, if the course runs."""
+        if model != "blend":
+            return torch.from_numpy(self.members[model](query))
+        return torch.from_numpy(self.blend({name: member(query) for name, member in self.members.items()}))
 
-    def _loss(self, questions: Questions, counted: Array) -> Tensor:
-        taken = torch.from_numpy(self.marks(questions.asked).astype(np.float32))
-        weight = torch.from_numpy((counted & ~self.marks(questions.history, done=True)).astype(np.float32))
-        loss = losses.balanced_loss if self.config.loss == "balanced" else losses.log_loss
-        return loss(self._logits(questions.history, questions.asked.first_term), taken, weight)
 
-    def _members(self, history: Transcripts, terms: Array) -> dict[str, Array]:
-        return {"mlp": self._logits(history, terms).numpy(), "base": self.popularity.numpy()[stage_of(history)]}
+def check_terms(data: Dataset) -> None:
+    if data.calendar.last == NO_TERM:
+        raise UnsupportedError("The records have no terms, so there is no order of courses to learn.")
+    if np.count_nonzero(data.rows.terms_enrolled > 1) < FEWEST_STUDENTS:
+        raise UnsupportedError(f"Fewer than {FEWEST_STUDENTS} students have more than one term.")
 
-    def _logits(self, history: Transcripts, terms: Array) -> Tensor:
-        if self.training or self._summed is None:
-            # Departments and tiers share output weights, so that rare courses follow their neighbours.
-            self._summed = (
-                self.output + pick(self.group_output, self.groups[0]) + pick(self.group_output, self.groups[1])
-            )
-        logits = nn.functional.linear(self.encoder(history, terms * (not self.onward)), self._summed, self.bias)
-        behind = np.flatnonzero(unfinished(history))
-        if len(behind):
-            student = history.student[behind]
-            kind = 2 * (history.term[behind] == history.last_term[student]) + (history.status[behind] == FAILED)
-            cells = torch.from_numpy(student * len(self.bias) + history.course[behind])
-            logits.view(-1).index_add_(0, cells, pick(self.again, kind))
-        return logits
+
+def optional_inputs(data: Dataset) -> list[str]:
+    return ["running"] + ["declared"] * data.declared_at_the_time + ["supposed"] * bool(data.vocabulary.majors)
+
+
+def top_courses(chances: Array) -> tuple[Array, Array]:
+    best, listed = torch.from_numpy(chances).topk(min(LISTED, chances.shape[1]))
+    return best.numpy(), listed.numpy()
+
+
+def sample_cells(scores: Columns, taken: Array, counted: Array, rng: np.random.Generator) -> Columns:
+    """The scores of all taken cells and of some others, with how many each stands for."""
+    rate = min(1.0, UNTAKEN_SAMPLE / max(counted.sum(), 1))
+    kept = np.nonzero(counted & (taken | (rng.random(taken.shape, np.float32) < rate)))
+    cells = {name: np.broadcast_to(own, taken.shape)[kept] for name, own in scores.items()}
+    return cells | {"taken": taken[kept], "counts": np.where(taken[kept], 1, 1 / rate)}

@@ -5,39 +5,65 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import Array
+from models.data.dataset import Dataset
 from models.data.records import SMALLEST_GROUP
-from models.data.transcripts import FIRST, Transcripts
+from models.data.transcripts import FIRST, TRANSFER
+from models.data.vocabulary import Vocabulary
 from models.estimators.baseline import labelled
 
 # A course belongs to a programme if at least this share of the programme's students take it.
 PROGRAMME_SHARE = 0.1
+# Mean grades are rounded to one of so many steps on the scale.
+MEAN_STEPS = np.array([10, 20, 40])
 
 
-class CourseFacts(nn.Module):
+class Facts(nn.Module):
+    # For each course: the students who took it, those with a grade, and those with a pass or a fail.
     students: Tensor
+    graded_students: Tensor
+    judged_students: Tensor
     last_term: Tensor
     # Zero where too few students stand behind it.
     mean_grade: Tensor
     # Majors x courses.
     programmes: Tensor
-    enrolment: Tensor
+    # With so many credits, a student has about finished. Zero where the records do not show it.
+    finishing_credits: Tensor
+    # The credits that 99 terms in 100 stay within.
+    heaviest_load: Tensor
 
-    def __init__(self, courses: int, majors: int) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        for name, kind in (("students", torch.int64), ("last_term", torch.int64)):
-            self.register_buffer(name, torch.zeros(courses, dtype=kind))
-        for name in ("mean_grade", "enrolment"):
-            self.register_buffer(name, torch.zeros(courses))
-        self.register_buffer("programmes", torch.zeros(majors, courses, dtype=torch.bool))
+        for name in ("students", "graded_students", "judged_students", "last_term"):
+            self.register_buffer(name, torch.zeros(len(vocabulary), dtype=torch.int64))
+        self.register_buffer("mean_grade", torch.zeros(len(vocabulary)))
+        self.register_buffer("programmes", torch.zeros(len(vocabulary.majors), len(vocabulary), dtype=torch.bool))
+        for name in ("finishing_credits", "heaviest_load"):
+            self.register_buffer(name, torch.zeros(()))
 
-    def fit(self, rows: Transcripts, majors: Array) -> None:
-        courses, first = len(self.students), rows.where(rows.attempt == FIRST)
+    def fit(self, data: Dataset, final_majors: dict[int, list[str]]) -> None:
+        rows, courses = data.rows, len(self.students)
+        first = rows.where(rows.attempt == FIRST)
         self.students = torch.tensor(np.bincount(first.course, minlength=courses))
+        self.graded_students, self.judged_students = map(torch.tensor, (data.graded_students, data.judged_students))
         np.maximum.at(self.last_term.numpy(), rows.course, rows.term)
+        # A course with no past rows has only registrations.
+        self.last_term[self.students == 0] = data.present.coming
         graded = labelled(rows, "grade")
         total, count = np.bincount(graded.course, graded.grade, courses), np.bincount(graded.course, None, courses)
-        shown = graded.students_by_course(courses) >= SMALLEST_GROUP
-        self.mean_grade = torch.tensor(total / np.maximum(count, 1) * shown, dtype=torch.float32)
-        for programme, members in zip(self.programmes.numpy(), majors.T, strict=True):
-            takers = np.bincount(first.take(np.flatnonzero(members)).course, minlength=courses)
-            programme[:] = takers >= max(SMALLEST_GROUP, PROGRAMME_SHARE * members.sum())
+        self.mean_grade = torch.tensor(blurred(total / np.maximum(count, 1), data.graded_students))
+        self.finishing_credits = torch.tensor(data.finishing_credits)
+        if data.calendar.last:
+            taught = rows.where(rows.status != TRANSFER)
+            loads = np.bincount(taught.opens_term.cumsum(), data.vocabulary.credits_of(taught.course, taught.credits))
+            self.heaviest_load = torch.tensor(np.quantile(loads, 0.99, method="higher"), dtype=torch.float32)
+        for programme, major in zip(self.programmes.numpy(), data.vocabulary.majors, strict=True):
+            members = np.array([student for student, own in final_majors.items() if major in own])
+            takers = np.bincount(first.take(members).course, minlength=courses)
+            programme[:] = takers >= max(SMALLEST_GROUP, PROGRAMME_SHARE * len(members))
+
+
+def blurred(mean: Array, students: Array) -> Array:
+    """Rounded to a step that is no less than one student can move it, so two versions' means give no grade away."""
+    steps = MEAN_STEPS[(MEAN_STEPS.searchsorted(students, "right") - 1).clip(0)]
+    return np.asarray(np.round(mean * steps) / steps * (students >= SMALLEST_GROUP), np.float32)

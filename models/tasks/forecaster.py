@@ -1,27 +1,36 @@
-"""One version's models together."""
+"""One version's tasks together."""
 
 from torch import nn
 
 from models.artifacts.manifest import Manifest
-from models.tasks.courses import CourseModel
-from models.tasks.facts import CourseFacts
-from models.tasks.grades import GradeModel
-from models.tasks.majors import MajorModel
-from models.tasks.passing import PassModel
+from models.errors import UnsupportedError
+from models.estimators.member import Blueprint
+from models.tasks.facts import Facts
+from models.tasks.registry import TASKS
+from models.tasks.task import AnyTask, Task
+
+TRAIN_AGAIN = "This model version was trained without it. Run `coursecast train` to train again."
 
 
 class Forecaster(nn.Module):
-    """A task that the data could not support is None; the manifest has the reason."""
+    """Built from a manifest, with the tasks, members and inputs that it lists."""
 
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()
-        self.manifest = manifest
-        config, trained, shape = manifest.config, manifest.quality, (manifest.vocabulary, manifest.calendar)
-        self.facts = CourseFacts(len(manifest.vocabulary), len(manifest.vocabulary.majors))
-        self.majors = MajorModel(config.majors, *shape) if "majors" in trained else None
-        self.next_term = CourseModel(config.next_term, *shape) if "next_term" in trained else None
-        self.later = CourseModel(config.later, *shape) if "later" in trained else None
-        self.grades = GradeModel(config, *shape) if "grades" in trained else None
-        self.passing = None
-        if "pass" in trained:
-            self.passing = PassModel(config, *shape, manifest.scale, from_grades="grades" in trained["pass"].weights)
+        self.manifest, self.facts = manifest, Facts(manifest.vocabulary)
+        blueprint = Blueprint(manifest.vocabulary, manifest.calendar, manifest.scale, manifest.config)
+        self.tasks = nn.ModuleDict({name: TASKS[name](blueprint, layout) for name, layout in manifest.tasks.items()})
+        # Looking a module up by attribute is slow, and every request does.
+        self._by_name = self.tasks._modules
+
+    def get(self, kind: type[AnyTask]) -> AnyTask | None:
+        task = self._by_name.get(kind.name)
+        return task if isinstance(task, kind) else None
+
+    def need(self, kind: type[AnyTask]) -> AnyTask:
+        if (task := self.get(kind)) is None:
+            raise UnsupportedError(self.why_not(kind))
+        return task
+
+    def why_not(self, kind: type[Task]) -> str:
+        return self.manifest.skipped.get(kind.name, TRAIN_AGAIN)

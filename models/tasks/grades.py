@@ -1,96 +1,155 @@
-"""The grade task: a blend of the base, the Gaussian process, the RBM and the autoencoder."""
+"""Grades: a blend of the base, the Gaussian process, the RBM and the autoencoder."""
+
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
-from torch import nn
 
 from models.arrays import Array
-from models.data.calendar import Calendar
+from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.transcripts import Transcripts
-from models.data.vocabulary import Vocabulary
 from models.estimators.autoencoder import Autoencoder
-from models.estimators.baseline import Levels
-from models.estimators.gaussian_process import StudentProcess
-from models.estimators.intervals import Quantiles
+from models.estimators.gaussian_process import GaussianProcess
+from models.estimators.intervals import SHARES, GradeForecast, Quantiles, StdCorrection
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import Ability, OutcomeQuery
 from models.estimators.rbm import Rbm
-from models.evaluation.backtest import Backtest, Quality
-from models.evaluation.holdout import Exam, answer, squared_error
-from models.evaluation.metrics import clearly_worse
-from models.evaluation.splits import Questions
+from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
+from models.evaluation.holdout import Columns, Holdout, answer, hold_out, pooled
+from models.evaluation.metrics import Series, gain_over
+from models.evaluation.splits import TEST, VALIDATION
+from models.tasks.outcomes import OutcomeTask, costs_of_leaving_out
+from models.tasks.task import Task
 from models.training.blending import Blend
-from models.training.config import TrainingConfig
-from models.training.trainer import Run
+from models.training.trainer import Trainer
+
+PRIOR_WEIGHTS = {"base": 0.0, "process": 0.55, "rbm": 0.1, "dae": 0.35}
+# A member must save this share of the base's squared error on validation rows, or it gets no weight.
+SMALLEST_GAIN = 0.001
+# One grade step: a third of a letter with room for rounding, in points; or this share of a numeric scale.
+LETTER_STEP, NUMERIC_STEP = 0.4, 0.1
 
 
-class GradeModel(nn.Module):
-    def __init__(self, config: TrainingConfig, vocabulary: Vocabulary, calendar: Calendar) -> None:
-        super().__init__()
-        self.levels = Levels(vocabulary, "grade")
-        self.process = StudentProcess(config.process, vocabulary, calendar)
-        self.rbm = Rbm(config.rbm, len(vocabulary))
-        self.dae = Autoencoder(config.dae, len(vocabulary))
-        self.blend = Blend({"base": 0.0, "process": 0.55, "rbm": 0.1, "dae": 0.35})
-        self.quantiles = Quantiles()
-
-    def forward(self, history: Transcripts, asked: Transcripts) -> dict[str, Array]:
-        """Each member's estimate and the blend's, from 0 (worst) to 1 (best), and the forecast's `deviation`."""
-        levels = self.levels
-        evidence = levels.evidence(history)
-        posterior = self.process(evidence, asked)
-        above = [evidence.ability[asked.student], posterior.mean, self.rbm(evidence, asked), self.dae(evidence, asked)]
-        estimates = np.minimum(np.maximum(levels.to_outcome(np.array(above) + levels(asked)), 0), 1)
-        members = dict(zip(self.blend.start, estimates, strict=True))
-        deviation = levels.deviation(asked, posterior.variance * np.sqrt(posterior.scatter))
-        return members | {"blend": self.blend(members), "deviation": deviation}
-
-    def fit(self, rows: Transcripts, run: Run, validation: Questions | None = None) -> None:
-        self.levels.fit(rows)
-        evidence = self.levels.evidence(rows)
-        self.process.fit(self.levels, evidence, run)
-        for member in (self.rbm, self.dae):
-            member.fit(evidence, run, squared_error(member, self.levels, validation))
-        if validation:
-            self.blend.fit_mean(answer(validation, self), validation.asked.grade)
-            forecast = answer(validation, self)
-            self.quantiles.fit(forecast["blend"], forecast["deviation"], validation.asked.grade)
-
-
-def backtest_grades(data: Dataset, exam: Exam, config: TrainingConfig, run: Run) -> Backtest[GradeModel]:
-    run.seeded()
-    model = GradeModel(config, data.vocabulary, data.calendar)
-    model.fit(exam.train, run, exam.validation)
-    forecast, truth, span = answer(exam.test, model), exam.test.asked.grade, abs(data.scale.span)
-    student = exam.test.source[exam.test.asked.student]
-    # One grade step: a third of a letter, or a tenth of a numeric scale.
-    step = 0.4 / span if data.scale.letters else 0.1
-    errors = {name: forecast[name] - truth for name in [*model.blend.start, "blend"]}
-    scores: dict[str, dict[str, float | None]] = {
-        name: {"rmse": float(np.sqrt(np.mean(error**2)) * span), "within_one_step": float(np.mean(abs(error) <= step))}
-        for name, error in errors.items()
+class GradeTask(OutcomeTask):
+    name, title, outcome = "grades", "Grades", "grade"
+    verdict = "The estimate is within one grade step of the real grade {:.0%} of the time."
+    caution = "Do not use it to grade, admit or exclude anyone, and quote the range with the estimate."
+    base = "the course's usual grade, adjusted by the student's average"
+    measures = {
+        "rmse": Measure("typical error", "Root mean squared error, in grade points. Lower is better."),
+        "within_one_step": Measure("within one step", "A step is a third of a letter, or a tenth of the scale."),
+        "coverage": Measure(
+            "inside the 80% range",
+            "The share of grades inside their range.",
+            (0.75, 0.87),
+            "Its 80% ranges held {:.0%} of the grades.",
+        ),
     }
-    low, high = model.quantiles.interval(forecast["blend"], forecast["deviation"])
-    scores["blend"]["coverage"] = float(np.mean((low <= truth) & (truth <= high)))
-    tails = np.arange(4, 45, 5)
-    lows, highs = (model.quantiles(forecast["blend"], forecast["deviation"], side) for side in (tails, 98 - tails))
-    quality = Quality(
-        held_out=exam.split.description,
-        questions=len(truth),
-        scores=scores,
-        weights=model.blend.shares(),
-        clearly_worse=clearly_worse(student, errors["blend"] ** 2, errors["base"] ** 2),
-    )
-    # Terms differ, so intervals for use come from all held-out terms. The figures above were measured before this.
-    early = answer(exam.validation, model) | {"truth": exam.validation.asked.grade}
-    late = forecast | {"truth": truth}
-    coverage = (0.98 - tails / 50).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist()
-    model.quantiles.fit(*(np.concatenate([early[name], late[name]]) for name in ("blend", "deviation", "truth")))
-    return Backtest(
-        model,
-        quality,
-        run.curves,
-        {"coverage": coverage},
-        {
-            "too high by over a step": (student, errors["blend"] > step),
-            "too low by over a step": (student, errors["blend"] < -step),
-        },
-    )
+    member_types = {"base": Ability, "process": GaussianProcess, "rbm": Rbm, "dae": Autoencoder}
+
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
+        self.blend = Blend({name: PRIOR_WEIGHTS.get(name, 0.0) for name in layout.members})
+        self.correction, self.quantiles = StdCorrection(), Quantiles()
+        # Only during the backtest, for the pass task's.
+        self.holdout: Holdout | None = None
+        self.folds: dict[int, GradeTask] = {}
+
+    def forward(self, history: Transcripts, asked: Transcripts, model: str = "blend") -> GradeForecast:
+        return self.combine(self.score(history, asked), self.serving(model))
+
+    def score(self, history: Transcripts, asked: Transcripts) -> Columns:
+        """Each member's estimate, from 0 (worst) to 1 (best), and what the spread is worked out from."""
+        baseline, process = self.baseline, self.process
+        assert process is not None
+        query = OutcomeQuery.of(baseline, history, asked)
+        posterior = process.posterior(query)
+        above_level = [posterior.mean if member is process else member(query) for member in self.members.values()]
+        estimates = np.minimum(np.maximum(baseline.to_outcome(np.array(above_level) + baseline(asked)), 0), 1)
+        return dict(zip(self.members, estimates, strict=True)) | {
+            "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),
+            "record_rows": query.evidence.rows.lengths[asked.student],
+        }
+
+    def combine(self, scores: Columns, model: str = "blend") -> GradeForecast:
+        estimate = self.blend(scores) if model == "blend" else scores[model]
+        return GradeForecast(estimate, self.correction(estimate, scores["std"], scores["record_rows"]))
+
+    def calibrate(self, scores: Columns) -> None:
+        """Fits the blend and the intervals on held-out `scores`, which hold the `truth` too."""
+        self.blend.fit_mean(scores, scores["truth"], self._idle_members(scores))
+        self.correction.fit(self.blend(scores), scores["std"], scores["record_rows"], scores["truth"])
+        self.quantiles.fit(self.combine(scores), scores["truth"])
+
+    def forget_backtest(self) -> None:
+        self.holdout, self.folds = None, {}
+
+    @classmethod
+    def backtest(
+        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
+    ) -> tuple[Self, Backtest]:
+        holdout = hold_out(data.rows, "grade", trainer.seed)
+        layout = Layout(members=list(cls.member_types))
+        folds = cls.fit_folds(blueprint, layout, holdout, holdout.validation_parts("grade"), trainer)
+        task = folds[VALIDATION]
+        task.holdout, task.folds = holdout, dict(folds)
+        validation = pooled([fold._held_out(holdout, part, trainer.seed) for part, fold in folds.items()])
+        task.calibrate(validation)
+        test = task._held_out(holdout, TEST, trainer.seed)
+        backtest = task._measure(validation, test, holdout.kind, trainer)
+        # Terms differ, so what is served is calibrated on all of them. The figures were measured before this.
+        task.calibrate(pooled([validation, test]))
+        return task, backtest
+
+    def _held_out(self, holdout: Holdout, part: int, seed: int) -> Columns:
+        questions = holdout.questions(part, "grade", seed)
+        asked = questions.asked
+        about = {"truth": asked.grade, "student": questions.source[asked.student], "term": asked.term}
+        return answer(questions, self.score) | about
+
+    def _idle_members(self, scores: Columns) -> list[str]:
+        """Those that add nothing to the base: they neither beat it alone, nor halfway between it and themselves."""
+        base_error = scores["base"] - scores["truth"]
+
+        def gain(name: str) -> float:
+            error = scores[name] - scores["truth"]
+            errors = (error, (error + base_error) / 2)
+            return max(gain_over(scores["student"], own**2, base_error**2)[0] for own in errors)
+
+        return [name for name in self.members if name != "base" and gain(name) < SMALLEST_GAIN]
+
+    def _measure(self, validation: Columns, test: Columns, held_out: str, trainer: Trainer) -> Backtest:
+        scale, truth, student = self.blueprint.scale, test["truth"], test["student"]
+        step = LETTER_STEP / abs(scale.span) if scale.letters else NUMERIC_STEP
+        errors = {name: self.combine(test, name).estimate - truth for name in [*self.members, "blend"]}
+        scores: Scores = {
+            name: {
+                "rmse": float(np.sqrt(np.mean(error**2)) * abs(scale.span)),
+                "within_one_step": float(np.mean(abs(error) <= step)),
+            }
+            for name, error in errors.items()
+        }
+        low, high = self.quantiles.interval(self.combine(test))
+        covered = (low <= truth) & (truth <= high)
+        scores["blend"]["coverage"] = float(covered.mean())
+        error = errors["blend"]
+        tested = Tested(student, test["term"], {name: own**2 for name, own in errors.items()}, abs(error) <= step)
+        quality = assess(held_out, tested, scores, self.blend.shares())
+
+        def loss_without(left_out: list[str]) -> Array:
+            blend = Blend(self.blend.prior)
+            blend.fit_mean(validation, validation["truth"], [*left_out, *self._idle_members(validation)])
+            return np.asarray((blend(test) - truth) ** 2)
+
+        quality.cost_of_leaving_out = dict(costs_of_leaving_out(list(self.members)[1:], loss_without))
+        kinds = {"too high by over a step": error > step, "too low by over a step": error < -step}
+        kinds["outside the 80% range"] = ~covered
+        plots = {"coverage": self._coverage(self.combine(test), truth)}
+        return Backtest(quality, tested, trainer.curves, plots, {kind: (student, own) for kind, own in kinds.items()})
+
+    def _coverage(self, forecast: GradeForecast, truth: Array) -> Series:
+        """Stated against observed, for central intervals of 10% to 90%."""
+        lower = np.flatnonzero(np.isin(np.round(100 * SHARES), range(5, 50, 5)))
+        lows, highs = self.quantiles(forecast, lower), self.quantiles(forecast, len(SHARES) - 1 - lower)
+        return (1 - 2 * SHARES[lower]).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist()

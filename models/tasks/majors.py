@@ -1,159 +1,164 @@
-"""The major task: an MLP with a softmax over majors (Li), blended with how common each major is."""
+"""Majors: where students with a similar record ended."""
+
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from models.arrays import Array, sample
-from models.data.calendar import Calendar
+from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, YEAR
 from models.data.transcripts import Transcripts
 from models.data.vocabulary import Vocabulary
 from models.errors import UnsupportedError
-from models.estimators.mlp import Encoder
-from models.evaluation.backtest import Backtest, Quality
-from models.evaluation.metrics import calibration, clearly_worse, means_by
-from models.evaluation.splits import FEWEST_STUDENTS, MOST_QUESTIONS, TEST, VALIDATION, split_students, term_starts
+from models.estimators.features import ChoiceQuery
+from models.estimators.major_models import MajorConfig, MajorExamples, MajorMlp, MajorShares
+from models.estimators.member import Blueprint
+from models.evaluation.backtest import CALIBRATION, Backtest, Measure, Scores, Tested, assess
+from models.evaluation.metrics import calibration, means_by
+from models.evaluation.splits import (
+    FEWEST_STUDENTS,
+    MOST_QUESTIONS,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    split_students,
+    term_starts,
+)
+from models.tasks.task import Task
 from models.training.blending import ClassBlend
-from models.training.config import MajorConfig
-from models.training.trainer import Run
+from models.training.trainer import Trainer
 
 
-class MajorModel(nn.Module):
+class MajorTask(Task):
+    name, title = "majors", "Likely majors"
+    verdict = "From a student's early years, the first major listed is the one they end in {:.0%} of the time."
+    caution = "Do not use it to urge or discourage a major. It says what similar students did."
+    base = "the commonest major, given the declared one where that is known"
+    measures = {
+        "error": Measure("first choice wrong", "The share of students whose major is not the first listed."),
+        "top3_error": Measure("not in the first three", "The share whose major is not among the first three."),
+        "calibration_error": CALIBRATION,
+    }
+    member_types = {"base": MajorShares, "mlp": MajorMlp}
     support: Tensor
 
-    def __init__(self, config: MajorConfig, vocabulary: Vocabulary, calendar: Calendar) -> None:
-        super().__init__()
-        self.config = config
-        self.encoder = Encoder(config, vocabulary, calendar)
-        self.output = nn.Linear(config.layers[-1], len(vocabulary.majors))
-        self.blend = ClassBlend()
-        self.register_buffer("support", torch.zeros(len(vocabulary.majors), dtype=torch.int64))
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
+        self.config, self.blend = blueprint.settings(MajorConfig), ClassBlend()
+        self.register_buffer("support", torch.zeros(len(blueprint.vocabulary.majors), dtype=torch.int64))
 
-    def forward(self, history: Transcripts, model: str = "blend") -> Array:
-        """Students x majors. An empty transcript gets the population's shares."""
-        logits, base = self._logits(history), self._base()
-        chances = self.blend(logits, base) if model == "blend" else logits.softmax(1)
-        informed = (history.lengths > 0) & (model != "base")
-        return np.where(informed[:, None], chances.numpy(), base.numpy())
+    def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
+        """Students x majors. An empty transcript gets the base's shares."""
+        base, model = self.members["base"](query), self.serving(model)
+        if model == "base":
+            return np.asarray(base)
+        logits = torch.from_numpy(self.members["mlp"](query))
+        chances = self.blend(logits, torch.from_numpy(base)) if model == "blend" else logits.softmax(1)
+        return np.where(query.history.lengths[:, None] > 0, chances.numpy(), base)
 
-    def fit(self, rows: Transcripts, labels: Array, run: Run, validation: Array | None = None) -> None:
-        """Learns from every prefix of each labelled student's terms. `labels` is students x majors."""
-        chosen = np.asarray(labels.any(1))
-        if validation is not None:
-            chosen[validation] = False
-        self.support = torch.tensor(np.count_nonzero(labels[chosen], axis=0))
-        students, terms = term_starts(rows, chosen[rows.student])
+    @classmethod
+    def prepare(cls, data: Dataset, blueprint: Blueprint) -> None:
+        vocabulary = data.vocabulary
+        vocabulary.majors = sorted({major for own in final_majors(data, blueprint).values() for major in own})
+        vocabulary.input_majors = vocabulary.majors + sorted(data.often_declared().difference(vocabulary.majors))
 
-        def loss(batch: Array, _: float) -> Tensor:
-            history = rows.take(students[batch]).before(terms[batch] + 1)
-            return nn.functional.cross_entropy(self._logits(history), _shares(labels[students[batch]]))
-
-        if validation is None:
-            return run.fit("mlp", self, self.config, len(students), loss)
-        early, truth = early_years(rows, validation, self.config), _shares(labels[validation])
-        run.fit(
-            "mlp",
-            self,
-            self.config,
-            len(students),
-            loss,
-            lambda: nn.functional.cross_entropy(self._logits(early), truth).item(),
-        )
+    @classmethod
+    def backtest(
+        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
+    ) -> tuple[Self, Backtest]:
+        labels = _checked_labels(data, blueprint)
+        rng, students = trainer.seeded(), np.flatnonzero(labels.any(1))
+        part = split_students(len(students), rng)
+        task = cls(blueprint, Layout(members=list(cls.member_types), inputs=["declared"] * data.declared_at_the_time))
+        validation = task._early_years(data, labels, students[part == VALIDATION])
+        task._fit(_prefixes(data, labels, students[part == TRAIN]), trainer, validation)
         with torch.no_grad():
-            return self.blend.fit(self._logits(early), self._base(), truth)
+            logits, base = (torch.from_numpy(task.members[name](validation.query())) for name in ("mlp", "base"))
+            task.blend.fit(logits, base, validation.truth())
+            return task, task._measure(data, labels, students[part == TEST], trainer)
 
-    def _logits(self, history: Transcripts) -> Tensor:
-        logits: Tensor = self.output(self.encoder(history, np.zeros(history.count, np.int64)))
-        return logits
+    def refit(self, data: Dataset, trainer: Trainer) -> None:
+        labels = _checked_labels(data, self.blueprint)
+        trainer.seeded()
+        self.reset_members()
+        self._fit(_prefixes(data, labels, np.flatnonzero(labels.any(1))), trainer, None)
 
-    def _base(self) -> Tensor:
-        counts = self.support + 0.5
-        return counts / counts.sum()
+    def _fit(self, training: MajorExamples, trainer: Trainer, validation: MajorExamples | None) -> None:
+        self.support = torch.tensor(np.count_nonzero(training.labels[np.unique(training.students)], axis=0))
+        for name in self.members:
+            self.member(name).fit(training, trainer, validation)
+
+    def _early_years(self, data: Dataset, labels: Array, students: Array) -> MajorExamples:
+        ends = data.rows.first_term[students] + self.config.early_years * YEAR - 1
+        return MajorExamples(data, students, ends, labels)
+
+    def _measure(self, data: Dataset, labels: Array, students: Array, trainer: Trainer) -> Backtest:
+        test, truth = self._early_years(data, labels, students), labels[students]
+        chances = {name: self(test.query(), name) for name in ("base", "mlp", "blend")}
+        right = {name: _hits(chance, truth, 1) for name, chance in chances.items()}
+        scores: Scores = {
+            name: {
+                "error": float(1 - right[name].mean()),
+                "top3_error": float(1 - _hits(chance, truth, 3).mean()),
+                "calibration_error": calibration(chance.max(1), right[name])[0],
+            }
+            for name, chance in chances.items()
+        }
+        tested = Tested(students, test.terms + 1, {name: 1.0 - own for name, own in right.items()}, right["blend"])
+        held_out = f"students left out of training, from their first {self.config.early_years} years"
+        prefixes = _prefixes(data, labels, students)
+        some = sample(len(prefixes.students), MOST_QUESTIONS, trainer.seeded())
+        query = prefixes.query(some)
+        plots = {
+            "calibration": calibration(chances["blend"].max(1), right["blend"])[1],
+            "accuracy_by_terms": means_by(
+                query.history.terms_enrolled, _hits(self(query), prefixes.truth(some).numpy(), 1)
+            ),
+        }
+        quality = assess(held_out, tested, scores, self.blend.shares())
+        return Backtest(quality, tested, trainer.curves, plots, {"first choice wrong": (students, ~right["blend"])})
 
 
-def early_years(rows: Transcripts, students: Array, config: MajorConfig) -> Transcripts:
-    own = rows.take(students)
-    return own.before(own.first_term + config.early_years * YEAR)
+def final_majors(data: Dataset, blueprint: Blueprint) -> dict[int, list[str]]:
+    """For students who got past the early years: their recorded majors, or else their main later department."""
+    rows, early_years = data.rows, blueprint.settings(MajorConfig).early_years
+    later = rows.where((rows.term - rows.first_term[rows.student] >= early_years * YEAR) & (rows.term != NO_TERM))
+    if not any(data.final_majors):
+        return _main_departments(later, data.vocabulary)
+    return {student: own for student in np.flatnonzero(later.lengths).tolist() if (own := data.final_majors[student])}
 
 
-def label_majors(data: Dataset, config: MajorConfig) -> tuple[list[str], Array]:
-    """The majors, and students x majors. Only those who got past the early years have a label.
-
-    It is their latest recorded major or, where the data has none, the department of most of their later courses.
-    """
-    rows = data.rows
+def _checked_labels(data: Dataset, blueprint: Blueprint) -> Array:
     if data.calendar.last == NO_TERM:
         raise UnsupportedError("The records have no terms, so early years cannot be told from later ones.")
-    later = rows.where((rows.term - rows.first_term[rows.student] >= config.early_years * YEAR) & (rows.term > 0))
-    stayed = np.flatnonzero(later.lengths)
-    if any(data.recorded_majors):
-        pairs = [(student, major) for student in stayed.tolist() for major in data.recorded_majors[student]]
-    else:
-        pairs = _main_departments(later, data.vocabulary)
-    names = sorted({major for _, major in pairs})
-    labels, column = np.zeros((rows.count, len(names)), bool), {major: index for index, major in enumerate(names)}
-    for student, major in pairs:
-        labels[student, column[major]] = True
-    if len(stayed) >= FEWEST_STUDENTS and len(names) < 2:
+    known, vocabulary = final_majors(data, blueprint), data.vocabulary
+    if len(known) >= FEWEST_STUDENTS and len(vocabulary.majors) < 2:
         raise UnsupportedError("The records show fewer than two majors or departments to choose from.")
-    if labels.any(1).sum() < 2 * FEWEST_STUDENTS:
-        raise UnsupportedError(
-            f"Fewer than {2 * FEWEST_STUDENTS} students have a major and got past {config.early_years} years."
-        )
-    return names, labels
+    if len(known) < 2 * FEWEST_STUDENTS:
+        years = blueprint.settings(MajorConfig).early_years
+        raise UnsupportedError(f"Fewer than {2 * FEWEST_STUDENTS} students have a major and got past {years} years.")
+    labels = np.zeros((data.rows.count, len(vocabulary.majors)), np.float32)
+    for student, majors in known.items():
+        labels[student, [vocabulary.input_major_index[major] for major in majors]] = 1 / len(majors)
+    return labels
 
 
-def backtest_majors(data: Dataset, labels: Array, config: MajorConfig, run: Run) -> Backtest[MajorModel]:
-    rng, students = run.seeded(), np.flatnonzero(labels.any(1))
-    part = split_students(len(students), rng)
-    test, known = students[part == TEST], labels.copy()
-    known[test] = False
-    model = MajorModel(config, data.vocabulary, data.calendar)
-    model.fit(data.rows, known, run, students[part == VALIDATION])
-    asked, terms = term_starts(data.rows, np.isin(data.rows.student, test))
-    some = sample(len(asked), 4 * MOST_QUESTIONS, rng)
-    prefixes = data.rows.take(asked[some]).before(terms[some] + 1)
-    with torch.no_grad():
-        chances = {name: model(early_years(data.rows, test, config), name) for name in ("base", "mlp", "blend")}
-        right_by_prefix = _hits(model(prefixes), labels[asked[some]], 1)
-    right = {name: _hits(chance, labels[test], 1) for name, chance in chances.items()}
-    scores: dict[str, dict[str, float | None]] = {
-        name: {
-            "error": float(1 - right[name].mean()),
-            "top3_error": float(1 - _hits(chance, labels[test], 3).mean()),
-            "calibration_error": calibration(chance.max(1), right[name])[0],
-        }
-        for name, chance in chances.items()
-    }
-    quality = Quality(
-        held_out=f"students left out of training, from their first {config.early_years} years",
-        questions=len(test),
-        scores=scores,
-        weights=model.blend.shares(),
-        clearly_worse=clearly_worse(test, 1.0 - right["blend"], 1.0 - right["base"]),
-    )
-    plots = {
-        "calibration": calibration(chances["blend"].max(1), right["blend"])[1],
-        "accuracy_by_terms": means_by(prefixes.terms_enrolled, right_by_prefix),
-    }
-    return Backtest(model, quality, run.curves, plots, {"first choice wrong": (test, ~right["blend"])})
+def _prefixes(data: Dataset, labels: Array, students: Array) -> MajorExamples:
+    return MajorExamples(data, *term_starts(data.rows, np.isin(data.rows.student, students)), labels)
 
 
-def _main_departments(later: Transcripts, vocabulary: Vocabulary) -> list[tuple[int, str]]:
+def _main_departments(later: Transcripts, vocabulary: Vocabulary) -> dict[int, list[str]]:
     named = later.where(np.array([name is not None for name in vocabulary.departments])[later.course])
     pair = (named.student << 32) + vocabulary.department_index[named.course]
     _, first, counts = np.unique(pair, return_index=True, return_counts=True)
     rows = first[counts.argsort(kind="stable")]
     # A later entry replaces an earlier one, so each student keeps their largest department.
     main = dict(zip(named.student[rows].tolist(), named.course[rows].tolist(), strict=True))
-    return [(student, str(vocabulary.departments[course])) for student, course in main.items()]
-
-
-def _shares(labels: Array) -> Tensor:
-    """A double major counts half for each."""
-    return torch.tensor(labels / labels.sum(1, keepdims=True), dtype=torch.float32)
+    return {student: [str(vocabulary.departments[course])] for student, course in main.items()}
 
 
 def _hits(chances: Array, labels: Array, top: int) -> Array:

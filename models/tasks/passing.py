@@ -1,123 +1,154 @@
-"""The pass task: a calibrated blend of the base, the ranker, and the grade forecast's margin over the pass mark."""
+"""Pass chances: a calibrated blend of the base, the ranker, and the grade forecast's margin over the pass mark."""
+
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 import torch
 from torch import nn
 
-from models.arrays import Array
-from models.data.calendar import Calendar
+from models.arrays import Array, sigmoid
+from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
-from models.data.records import Scale
 from models.data.transcripts import Transcripts
-from models.data.vocabulary import Vocabulary
-from models.estimators.baseline import Levels
+from models.estimators.baseline import labelled
 from models.estimators.bpr import Ranker
-from models.estimators.gaussian_process import StudentProcess
-from models.evaluation.backtest import Backtest, Quality
-from models.evaluation.holdout import Exam, answer
-from models.evaluation.metrics import calibration, clearly_worse, student_auc
-from models.evaluation.splits import Questions
-from models.tasks.grades import GradeModel
+from models.estimators.gaussian_process import GaussianProcess
+from models.estimators.intervals import GradeForecast
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import Ability, OutcomeQuery
+from models.evaluation.backtest import CALIBRATION, Backtest, Measure, Scores, Tested, assess
+from models.evaluation.holdout import Columns, Holdout, answer, check_enough, hold_out, pooled
+from models.evaluation.metrics import calibration, student_auc
+from models.evaluation.splits import TEST, VALIDATION
+from models.tasks.grades import GradeTask
+from models.tasks.outcomes import OutcomeTask, costs_of_leaving_out
+from models.tasks.task import Task
 from models.training import losses
 from models.training.blending import Blend
-from models.training.config import TrainingConfig
-from models.training.trainer import Run
+from models.training.trainer import Trainer
+
+# About the weights that validation finds on large data, so that small data starts near them.
+PRIOR_WITH_GRADES = {"grades": 1.2, "base": 0.3, "bpr": 0.15}
+PRIOR_WITHOUT_GRADES = {"process": 0.85, "ability": 0.5, "bpr": 0.25}
+# BPR only orders one student's courses; the student's own ability sets how high they all lie.
+PRIORS_ALONE = {"base": {"base": 1.2}, "bpr": {"bpr": 0.7, "ability": 1.0}}
 
 
-class PassModel(nn.Module):
+class PassTask(OutcomeTask):
     """Grades say more than passes do. Where most rows have none, a Gaussian process on the passes takes their place."""
 
-    def __init__(
-        self, config: TrainingConfig, vocabulary: Vocabulary, calendar: Calendar, scale: Scale, from_grades: bool
-    ) -> None:
-        super().__init__()
-        self.mark = (scale.pass_mark - scale.worst) / scale.span
-        self.levels = Levels(vocabulary, "passed")
-        self.process = None if from_grades else StudentProcess(config.process, vocabulary, calendar)
-        self.ranker = Ranker(config.ranker, len(vocabulary))
-        leader = {"grades": 1.2, "base": 0.3} if from_grades else {"process": 0.85, "ability": 0.5}
-        self.blends = nn.ModuleDict(
-            {
-                "blend": Blend(leader | {"bpr": 0.15 if from_grades else 0.25}),
-                "base": Blend({"base": 1.2}),
-                # BPR only orders one student's courses; the student's own ability sets how high they all lie.
-                "bpr": Blend({"bpr": 0.7, "ability": 1.0}),
+    name, title, outcome = "pass", "Pass chances", "passed"
+    verdict = "A course given over an even chance was passed, or one given less was failed, {:.0%} of the time."
+    caution = "Do not use it to keep a student out of a course. It supposes that they do not withdraw."
+    base = "the course's usual pass rate, adjusted by the student's own"
+    measures = {
+        "brier": Measure("Brier score", "Mean squared error of the chance. Lower is better."),
+        "student_auc": Measure("order of courses", "How often a student's pass is ranked above their fail (AUC)."),
+        "hinge_loss": Measure("hinge loss", "Smooth hinge loss of the log odds. Lower is better."),
+        "calibration_error": CALIBRATION,
+    }
+    member_types = {"base": Ability, "process": GaussianProcess, "bpr": Ranker}
+    builds_on = ("grades",)
+
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
+        self.reads_grades = "grades" in layout.inputs
+        self.pass_mark = blueprint.scale.height(blueprint.scale.pass_mark)
+        priors = {"blend": PRIOR_WITH_GRADES if self.reads_grades else PRIOR_WITHOUT_GRADES, **PRIORS_ALONE}
+        self.blends = nn.ModuleDict({name: Blend(prior) for name, prior in priors.items()})
+
+    def forward(
+        self, history: Transcripts, asked: Transcripts, grades: GradeForecast | None, model: str = "blend"
+    ) -> Array:
+        """`grades` is the forecast for `asked`, if this task `reads_grades`."""
+        return sigmoid(self.blends[self.serving(model)](self.score(history, asked, grades)))
+
+    def score(self, history: Transcripts, asked: Transcripts, grades: GradeForecast | None) -> Columns:
+        """What the blends weigh, each on about the scale of log odds."""
+        query, level = OutcomeQuery.of(self.baseline, history, asked), self.baseline(asked)
+        scores = {name: member(query) for name, member in self.members.items()}
+        scores["ability"] = scores["base"]
+        for name in scores.keys() & {"base", "process"}:
+            scores[name] = _as_log_odds(self.baseline.to_outcome(level + scores[name]))
+        if grades:
+            scores["grades"] = (grades.estimate - self.pass_mark) / grades.std
+        return scores
+
+    def calibrate(self, scores: Columns) -> None:
+        for blend in self.blends.values():
+            assert isinstance(blend, Blend)
+            blend.fit_odds(scores, scores["truth"])
+
+    @classmethod
+    def backtest(
+        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
+    ) -> tuple[Self, Backtest]:
+        grades = others.get("grades")
+        mostly_graded = 2 * np.isfinite(data.rows.grade).sum() >= np.isfinite(data.rows.passed).sum()
+        if isinstance(grades, GradeTask) and grades.holdout and mostly_graded:
+            check_enough(labelled(grades.holdout.training_rows(VALIDATION), "passed"), "passed", "passes and fails")
+            holdout, parts = grades.holdout, list(grades.folds)
+            layout = Layout(members=["base", "bpr"], inputs=["grades"])
+        else:
+            grades, holdout = None, hold_out(data.rows, "passed", trainer.seed)
+            layout, parts = Layout(members=list(cls.member_types)), holdout.validation_parts("passed")
+        folds = cls.fit_folds(blueprint, layout, holdout, parts, trainer)
+        task = folds[VALIDATION]
+        validation = pooled([fold._held_out(holdout, part, grades, trainer.seed) for part, fold in folds.items()])
+        task.calibrate(validation)
+        test = task._held_out(holdout, TEST, grades, trainer.seed)
+        backtest = task._measure(validation, test, holdout.kind, trainer)
+        task.calibrate(pooled([validation, test]))
+        return task, backtest
+
+    def _held_out(self, holdout: Holdout, part: int, grades: GradeTask | None, seed: int) -> Columns:
+        def score(history: Transcripts, asked: Transcripts) -> Columns:
+            if grades is None:
+                return self.score(history, asked, None)
+            unseen = grades.folds[max(part, VALIDATION)]
+            return self.score(history, asked, grades.combine(unseen.score(history, asked), grades.serving("blend")))
+
+        questions = holdout.questions(part, "passed", seed)
+        asked = questions.asked
+        about = {"truth": asked.passed, "student": questions.source[asked.student], "term": asked.term}
+        return answer(questions, score) | about | {"question": asked.student}
+
+    def _measure(self, validation: Columns, test: Columns, held_out: str, trainer: Trainer) -> Backtest:
+        passed, student = test["truth"], test["student"]
+        log_odds = {name: self.blends[name](test) for name in ("base", "bpr", "blend")}
+        chances = {name: sigmoid(own) for name, own in log_odds.items()}
+        scores: Scores = {
+            name: {
+                "brier": float(np.mean((chance - passed) ** 2)),
+                "student_auc": student_auc(test["question"], passed, chance),
+                "hinge_loss": losses.smooth_hinge(torch.tensor(log_odds[name] * (2 * passed - 1))).mean().item(),
+                "calibration_error": calibration(chance, passed)[0],
             }
-        )
-
-    def forward(self, history: Transcripts, asked: Transcripts, grades: dict[str, Array] | None) -> dict[str, Array]:
-        """Each member's score, on about the scale of log odds. `grades` is the grade forecast for `asked`."""
-        levels = self.levels
-        evidence, level = levels.evidence(history), levels(asked)
-        ability = evidence.ability[asked.student]
-        members = {
-            "base": _as_odds(levels.to_outcome(level + ability)),
-            "bpr": self.ranker(evidence, asked, levels.forecast),
-            "ability": ability,
+            for name, chance in chances.items()
         }
-        if self.process:
-            return members | {"process": _as_odds(levels.to_outcome(level + self.process(evidence, asked).mean))}
-        assert grades is not None
-        return members | {"grades": (grades["blend"] - self.mark) / grades["deviation"]}
+        chance, whole = chances["blend"], self.blends["blend"]
+        assert isinstance(whole, Blend)
+        loss = {name: (own - passed) ** 2 for name, own in chances.items()}
+        tested = Tested(student, test["term"], loss, (chance > 0.5) == passed)
+        quality = assess(held_out, tested, scores, whole.shares())
 
-    def probability(self, members: dict[str, Array], model: str = "blend") -> Array:
-        return np.asarray(0.5 + 0.5 * np.tanh(self.blends[model](members) / 2))
+        def loss_without(left_out: list[str]) -> Array:
+            blend = Blend(whole.prior)
+            blend.fit_odds(validation, validation["truth"], left_out=left_out)
+            return np.asarray((sigmoid(blend(test)) - passed) ** 2)
 
-    def answer(self, questions: Questions, grades: GradeModel | None) -> dict[str, Array]:
-        return answer(
-            questions, lambda history, asked: self(history, asked, grades(history, asked) if grades else None)
-        )
-
-    def fit(self, rows: Transcripts, run: Run, validation: Questions | None = None) -> None:
-        self.levels.fit(rows)
-        evidence, level = self.levels.evidence(rows), self.levels.forecast
-        if self.process:
-            self.process.fit(self.levels, evidence, run)
-        self.ranker.fit(evidence, level, run, self.ranker.validator(self.levels, validation) if validation else None)
+        quality.cost_of_leaving_out = dict(costs_of_leaving_out(list(whole.prior), loss_without))
+        # Comparing with the average chance keeps both kinds of error visible where few students fail.
+        doubtful, failed = chance < chance.mean(), passed == 0
+        errors = {
+            "passed, with a chance below average": (student[~failed], doubtful[~failed]),
+            "failed, with a chance above average": (student[failed], ~doubtful[failed]),
+        }
+        return Backtest(quality, tested, trainer.curves, {"calibration": calibration(chance, passed)[1]}, errors)
 
 
-def _as_odds(chance: Array) -> Array:
+def _as_log_odds(chance: Array) -> Array:
     """Log odds to the third order, which stays finite where a linear model's chance passes 0 or 1."""
     centred = 2 * chance - 1
     return np.asarray(2 * centred + 2 / 3 * centred**3)
-
-
-def backtest_pass(
-    data: Dataset, exam: Exam, grades: GradeModel | None, config: TrainingConfig, run: Run
-) -> Backtest[PassModel]:
-    """`grades` has seen only the exam's training rows."""
-    run.seeded()
-    model = PassModel(config, data.vocabulary, data.calendar, data.scale, from_grades=grades is not None)
-    model.fit(exam.train, run, exam.validation)
-    members, blends = model.answer(exam.validation, grades), {}
-    for name, blend in model.blends.items():
-        assert isinstance(blend, Blend)
-        blend.fit_odds(members, exam.validation.asked.passed)
-        blends[name] = blend
-    members, passed = model.answer(exam.test, grades), exam.test.asked.passed
-    student = exam.test.source[exam.test.asked.student]
-    chance = {name: model.probability(members, name) for name in ("base", "bpr", "blend")}
-    scores: dict[str, dict[str, float | None]] = {
-        name: {
-            "brier": float(np.mean((probability - passed) ** 2)),
-            # Within one question: across them, a hidden pass lowers its own forecast by being hidden.
-            "student_auc": student_auc(exam.test.asked.student, passed, probability),
-            "hinge_loss": losses.smooth_hinge(torch.tensor(blends[name](members) * (2 * passed - 1))).mean().item(),
-            "calibration_error": calibration(probability, passed)[0],
-        }
-        for name, probability in chance.items()
-    }
-    quality = Quality(
-        held_out=exam.split.description,
-        questions=len(passed),
-        scores=scores,
-        weights=blends["blend"].shares(),
-        clearly_worse=clearly_worse(student, (chance["blend"] - passed) ** 2, (chance["base"] - passed) ** 2),
-    )
-    # Flagging those below the average chance keeps both kinds of error visible where few students fail.
-    flagged, failed = chance["blend"] < chance["blend"].mean(), passed == 0
-    errors = {
-        "passed, though flagged": (student[~failed], flagged[~failed]),
-        "failed, though not flagged": (student[failed], ~flagged[failed]),
-    }
-    return Backtest(model, quality, run.curves, {"calibration": calibration(chance["blend"], passed)[1]}, errors)

@@ -1,8 +1,6 @@
 """Weights for a task's members, fitted on validation rows."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from operator import iadd
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import torch
@@ -11,87 +9,101 @@ from torch import Tensor, nn
 from models.arrays import Array
 from models.training.trainer import minimise
 
-# A Gaussian prior with a deviation of 0.2 on each weight.
-PULL = 12.5
+# Half the precision of a Gaussian prior with a standard deviation of 0.2, on each weight.
+WEIGHT_PENALTY = 12.5
+# The same with 0.4, on the bias.
+BIAS_PENALTY = WEIGHT_PENALTY / 4
 
 
 class Blend(nn.Module):
-    """A weighted sum. No weight is negative, and few rows move the weights only a little from their `start`."""
+    """A weighted sum. No weight is negative, and few rows move the weights only a little from their `prior`."""
 
     weights: Tensor
     bias: Tensor
 
-    def __init__(self, start: dict[str, float]) -> None:
+    def __init__(self, prior: Mapping[str, float]) -> None:
         super().__init__()
-        self.start = start
-        self.register_buffer("weights", torch.tensor(list(start.values())))
+        self.prior = dict(prior)
+        self.register_buffer("weights", torch.tensor(list(prior.values())))
         self.register_buffer("bias", torch.zeros(()))
 
-    def forward(self, members: dict[str, Array]) -> Array:
-        terms = (weight * members[name] for name, weight in self.shares().items())
-        return np.asarray(reduce(iadd, terms, self.bias.item()))
+    def forward(self, members: Mapping[str, Array]) -> Array:
+        (first, weight), *others = [(name, weight) for name, weight in self.shares().items() if weight]
+        total = weight * members[first] + self.bias.item()
+        for name, weight in others:
+            total += weight * members[name]
+        return np.asarray(total)
 
     def shares(self) -> dict[str, float]:
-        return dict(zip(self.start, self.weights.tolist(), strict=True))
+        return dict(zip(self.prior, self.weights.tolist(), strict=True))
 
-    def fit_mean(self, members: dict[str, Array], truth: Array) -> None:
+    def fit_mean(self, members: Mapping[str, Array], truth: Array, left_out: Collection[str] = ()) -> None:
         """Least squares, with weights that add up to one."""
         values, target = self._stack(members), torch.tensor(truth)
-        noise = (values @ self.weights - target).square().mean() + 1e-9
-        self._fit(values, lambda blend: (blend - target).square().sum() / (2 * noise), len(target), convex=True)
+        noise = (values.mean(1) - target).square().mean() + 1e-9
+        self._fit(values, lambda blend: (blend - target).square().sum() / (2 * noise), left_out, convex=True)
 
-    def fit_odds(self, members: dict[str, Array], labels: Array, weight: Array | None = None) -> None:
-        """Logistic regression, which also calibrates."""
-        target, counts = torch.tensor(labels, dtype=torch.float32), None if weight is None else torch.tensor(weight)
-        loss = nn.BCEWithLogitsLoss(counts, reduction="sum")
-        self._fit(self._stack(members), lambda blend: loss(blend, target), len(target))
+    def fit_odds(
+        self, members: Mapping[str, Array], labels: Array, counts: Array | None = None, left_out: Collection[str] = ()
+    ) -> None:
+        """Logistic regression, which also calibrates. Each row stands for `counts` rows."""
+        target = torch.tensor(labels, dtype=torch.float32)
+        nll = nn.BCEWithLogitsLoss(None if counts is None else torch.tensor(counts).float(), reduction="sum")
+        self._fit(self._stack(members), lambda blend: nll(blend, target), left_out, convex=False)
 
-    def _stack(self, members: dict[str, Array]) -> Tensor:
-        columns: Sequence[Array] = np.broadcast_arrays(*(members[name] for name in self.start))
+    def _stack(self, members: Mapping[str, Array]) -> Tensor:
+        columns = np.broadcast_arrays(*(members[name] for name in self.prior))
         return torch.tensor(np.stack(columns, -1), dtype=torch.float32)
 
-    def _fit(self, values: Tensor, loss: Callable[[Tensor], Tensor], rows: int, convex: bool = False) -> None:
-        start = torch.tensor(list(self.start.values()))
-        root, bias = (start + 0.01).sqrt().requires_grad_(), torch.zeros((), requires_grad=not convex)
+    def _fit(self, values: Tensor, nll: Callable[[Tensor], Tensor], left_out: Collection[str], convex: bool) -> None:
+        in_use = torch.tensor([name not in left_out for name in self.prior])
 
-        def weights() -> Tensor:
-            return root.square() / root.square().sum() if convex else root.square()
+        def allowed(weights: Tensor) -> Tensor:
+            return weights * in_use / (weights * in_use).sum() if convex else weights * in_use
+
+        # Weights are squares, so that none is negative. The offset lets one that starts at zero move.
+        start = torch.tensor(list(self.prior.values())) + 0.01
+        prior, root = allowed(start), start.sqrt().requires_grad_()
+        bias = torch.zeros((), requires_grad=not convex)
 
         def objective() -> Tensor:
-            pull = (weights() - start).square().sum() * PULL + bias.square() * PULL / 4
-            return (loss(values @ weights() + bias) + pull) / rows
+            weights = allowed(root.square())
+            penalty = WEIGHT_PENALTY * (weights - prior).square().sum() + BIAS_PENALTY * bias.square()
+            return (nll(values @ weights + bias) + penalty) / len(values)
 
         minimise(objective, [root] if convex else [root, bias])
-        self.weights, self.bias = weights().detach(), bias.detach()
+        self.weights, self.bias = allowed(root.square()).detach(), bias.detach()
 
 
 class ClassBlend(nn.Module):
     """A softmax at a fitted temperature, mixed with the base: some students change course whatever they have taken."""
 
-    # The network's sharpness, and the base's share.
-    settings: Tensor
+    # The base's share starts small, and its log odds have a loose prior.
+    PRIOR_LOG_ODDS, LOG_ODDS_PENALTY = -4.0, 0.25
+    inverse_temperature: Tensor
+    base_share: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("settings", torch.tensor([1.0, 0.02]))
+        self.register_buffer("inverse_temperature", torch.tensor(1.0))
+        self.register_buffer("base_share", torch.tensor(self.PRIOR_LOG_ODDS).sigmoid())
 
     def forward(self, logits: Tensor, base: Tensor) -> Tensor:
-        sharpness, share = self.settings.unbind()
-        return (logits * sharpness).softmax(1).lerp(base, share)
+        return (logits * self.inverse_temperature).softmax(1).lerp(base, self.base_share)
 
     def shares(self) -> dict[str, float]:
-        share = self.settings[1].item()
-        return {"mlp": 1 - share, "base": share}
+        return {"mlp": 1 - self.base_share.item(), "base": self.base_share.item()}
 
     def fit(self, logits: Tensor, base: Tensor, truth: Tensor) -> None:
-        start = torch.tensor([0.0, -4.0])
-        free = start.clone().requires_grad_()
+        log_scale = torch.zeros((), requires_grad=True)
+        log_odds = torch.tensor(self.PRIOR_LOG_ODDS, requires_grad=True)
 
         def objective() -> Tensor:
-            self.settings = torch.stack([free[0].exp(), free[1].sigmoid()])
-            pull = PULL * free[0].square() + (free - start)[1].square() / 4
-            return (pull - (truth * (self.forward(logits, base) + 1e-12).log()).sum()) / len(truth)
+            self.inverse_temperature, self.base_share = log_scale.exp(), log_odds.sigmoid()
+            nll = -(truth * (self.forward(logits, base) + 1e-12).log()).sum()
+            penalty = WEIGHT_PENALTY * log_scale**2 + self.LOG_ODDS_PENALTY * (log_odds - self.PRIOR_LOG_ODDS) ** 2
+            return (nll + penalty) / len(truth)
 
-        minimise(objective, [free])
+        minimise(objective, [log_scale, log_odds])
         with torch.no_grad():
             objective()

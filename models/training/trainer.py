@@ -11,33 +11,38 @@ from torch import Tensor, nn
 
 from models.arrays import Array
 from models.errors import CoursecastError
-from models.evaluation.backtest import Curve
+from models.evaluation.quality import Curve
 from models.training.config import Fitting
 
-# The loss on some examples, given also how far training has come, from 0 to 1.
-Loss = Callable[[Array, float], Tensor]
+# The loss on some examples.
+Loss = Callable[[Array], Tensor]
 # A model's name, its steps so far, and its steps at most.
 Progress = Callable[[str, int, int], None]
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": torch.relu,
-    "gelu": nn.functional.gelu,
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-}
+# Validation runs once an epoch, within these bounds on the steps between.
+FEWEST_STEPS_PER_CHECK, MOST_STEPS_PER_CHECK = 10, 100
+# The running average of the weights looks back over a fifth of the steps so far, and at most this many.
+LONGEST_AVERAGE = 100
+# Updating the average costs half as much as a step, and neighbouring steps differ little.
+STEPS_PER_AVERAGE = 5
+
+
+def no_progress(name: str, done: int, total: int) -> None:
+    return None
 
 
 @dataclass
-class Run:
-    """A seed and a progress display, and what early stopping found, so that a refit can train as long."""
+class Trainer:
+    """Remembers where early stopping ended, so that a refit on all rows can train as long."""
 
     seed: int = 0
-    progress: Progress = lambda name, done, total: None
-    prefix: str = ""
+    progress: Progress = no_progress
+    label: str = ""
     curves: dict[str, Curve] = field(default_factory=dict)
 
-    def task(self, name: str) -> "Run":
-        return replace(self, prefix=f"{name}: ", curves={})
+    def labelled(self, label: str) -> "Trainer":
+        """The same curves, under another name in the progress display."""
+        return replace(self, label=label)
 
     def seeded(self) -> np.random.Generator:
         torch.manual_seed(self.seed)
@@ -49,49 +54,89 @@ class Run:
         model: nn.Module,
         config: Fitting,
         examples: int,
-        loss: Loss,
+        loss: Loss | list[Loss],
         validate: Callable[[], float] | None = None,
     ) -> None:
-        """Train, and leave in `model` a running average of its weights, which generalises better than the last."""
+        """Train, and leave in `model` a running average of its weights, which generalises better than the last.
+
+        Several losses are stages: each has its share of the steps, and ends early when validation stops gaining.
+        """
+        stages = loss if isinstance(loss, list) else [loss]
         per_epoch = math.ceil(examples / config.batch_size)
-        most = min(config.epochs * per_epoch, config.max_steps)
-        refit = validate is None and name in self.curves
-        steps = min(most, math.ceil(self.curves[name].best_epochs * per_epoch)) if refit else most
-        label = self.prefix + name
-        check_every = min(max(per_epoch, 10), 100)
-        optimiser, weights = _optimiser(model, config), [p.detach() for p in model.parameters()]
-        average = [weight.clone() for weight in weights]
-        curve, losses, best = Curve(), [], None
+        steps = min(config.epochs * per_epoch, config.max_steps)
+        ends = [math.ceil(steps * (stage + 1) / len(stages)) for stage in range(len(stages))]
+        if validate is None and name in self.curves:
+            found = self.curves[name]
+            steps = min(steps, math.ceil(found.best_epochs * per_epoch))
+            ends = [min(steps, math.ceil(epochs * per_epoch)) for epochs in found.stage_epochs[:-1]] + [steps]
+        check_every = min(max(per_epoch, FEWEST_STEPS_PER_CHECK), MOST_STEPS_PER_CHECK)
+        descent = _Descent(model, config, f"{self.label}: {name}")
         batches = _batches(examples, config.batch_size, np.random.default_rng(self.seed))
-        model.train()
-        for step in range(1, steps + 1):
-            optimiser.zero_grad()
-            value = loss(next(batches), step / most)
-            losses.append(value.item())
-            if not math.isfinite(losses[-1]):
-                raise CoursecastError(f"Training diverged ({label}), so nothing was stored. Lower its learning_rate.")
-            value.backward()
-            optimiser.step()
-            torch._foreach_lerp_(average, weights, max(0.01, 5 / (step + 4)))
-            self.progress(label, step, steps)
-            if validate and (step % check_every == 0 or step == steps):
-                with _swapped(model, weights, average):
-                    score = validate()
-                    if score < min(curve.validation, default=math.inf):
-                        best = {key: tensor.clone() for key, tensor in model.state_dict().items()}
-                        curve.best_epochs = step / per_epoch
-                curve.steps.append(step)
-                curve.training.append(float(np.mean(losses[-check_every:])))
-                curve.validation.append(score)
-                if len(curve.steps) - 1 - int(np.argmin(curve.validation)) >= config.patience:
-                    break
-        torch._foreach_copy_(weights, average)
+        curve, best = Curve(), None
+        for stage_loss, end in zip(stages, ends, strict=True):
+            checks_without_gain = 0
+            while descent.steps < end and checks_without_gain < config.patience:
+                losses = [descent.step(stage_loss(next(batches))) for _ in range(min(check_every, end - descent.steps))]
+                self.progress(descent.label, descent.steps, steps)
+                if validate:
+                    checks_without_gain += 1
+                    with descent.averaged():
+                        score = validate()
+                        if score < min(curve.validation, default=math.inf):
+                            best = {key: tensor.clone() for key, tensor in model.state_dict().items()}
+                            curve.best_epochs, checks_without_gain = descent.steps / per_epoch, 0
+                    curve.add(descent.steps, float(np.mean(losses)), score)
+            curve.stage_epochs.append(descent.steps / per_epoch)
+        descent.finish()
         if best:
             model.load_state_dict(best)
             self.curves[name] = curve
-        model.zero_grad()
-        model.eval()
-        self.progress(label, steps, steps)
+        self.progress(descent.label, steps, steps)
+
+
+class _Descent:
+    """An optimiser, and a running average of the weights that it visits."""
+
+    def __init__(self, model: nn.Module, config: Fitting, label: str) -> None:
+        self.model, self.label = model.train(), label
+        self.optimiser = _optimiser(model, config)
+        self.weights = [parameter.detach() for parameter in model.parameters()]
+        self.average = [weight.clone() for weight in self.weights]
+        self.steps = self.averaged_steps = 0
+
+    def step(self, loss: Tensor) -> float:
+        if not math.isfinite(loss.item()):
+            raise CoursecastError(f"Training diverged ({self.label}), so nothing was stored. Lower its learning_rate.")
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        self.steps += 1
+        if self.steps % STEPS_PER_AVERAGE == 0:
+            self._update_average()
+        return loss.item()
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        self._update_average()
+        kept = [weight.clone() for weight in self.weights]
+        torch._foreach_copy_(self.weights, self.average)
+        self.model.eval()
+        with torch.no_grad():
+            yield
+        torch._foreach_copy_(self.weights, kept)
+        self.model.train()
+
+    def finish(self) -> None:
+        self._update_average()
+        torch._foreach_copy_(self.weights, self.average)
+        self.model.zero_grad()
+        self.model.eval()
+
+    def _update_average(self) -> None:
+        window = min((self.steps + 4) / 5, LONGEST_AVERAGE)
+        kept_share = (1 - 1 / window) ** (self.steps - self.averaged_steps)
+        torch._foreach_lerp_(self.average, self.weights, 1 - kept_share)
+        self.averaged_steps = self.steps
 
 
 def minimise(loss: Callable[[], Tensor], parameters: list[Tensor], steps: int = 50) -> None:
@@ -121,14 +166,3 @@ def _optimiser(model: nn.Module, config: Fitting) -> torch.optim.Optimizer:
 def _batches(examples: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
     while True:
         yield from np.array_split(rng.permutation(examples), math.ceil(examples / size))
-
-
-@contextmanager
-def _swapped(model: nn.Module, weights: list[Tensor], others: list[Tensor]) -> Iterator[None]:
-    kept = [weight.clone() for weight in weights]
-    torch._foreach_copy_(weights, others)
-    model.eval()
-    with torch.no_grad():
-        yield
-    torch._foreach_copy_(weights, kept)
-    model.train()

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from models.tasks.course_backtest import backtest_courses, course_examples
 
 from models.data.transcripts import FAILED, PASSED
 from models.evaluation.holdout import set_exam
 from models.evaluation.splits import TEST, ask_folds, some_terms
-from models.tasks.course_backtest import backtest_courses, course_examples
 from models.tasks.grades import backtest_grades
 from models.tasks.majors import backtest_majors, label_majors
 from models.tasks.passing import backtest_pass

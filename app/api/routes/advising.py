@@ -1,86 +1,129 @@
-"""Whole outlooks: for a what-if, a new transcript or a caseload."""
+"""A what-if, a transcript that is not stored, and whole caseloads."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import Connection
 
-from app.api import replies
-from app.api.answers import Consultation
-from app.api.dependencies import Explain, Limit, Reading, StudentId, Term
+from app.api.answers import Replies
+from app.api.dependencies import Reading, StudentId
+from app.api.interpreting import as_attempts, supposed_major, term_ahead
 from app.api.problems import documented, invalid
-from app.api.requests import BatchBody, TranscriptBody, WhatIfBody, as_record, in_order, interpret, settled
-from app.api.service import Service
-from app.db.students import read_majors
-from models.advice.difficulty import course_choice
-from models.advice.listing import Item
-from models.advice.planning import plan_term, suppose
+from app.api.schemas import predictions, progress, queries
+from app.api.schemas.bodies import BatchBody, TranscriptBody, WhatIfBody
+from app.api.service import LONG_SECONDS
+from app.db.records import in_chunks, stored_among, students_since
+from app.institution.text import fold
+from models.advice.outreach import Contact, contacts, in_calling_order, reasons
+from models.advice.planning import TermPlan, planned_term, suppose
+from models.advice.standing import standing_of
+from models.data.records import NO_TERM, Record, Status, TermMajor
+from models.tasks.progress import ProgressTask
 
-router = APIRouter(prefix="/v1", tags=["advising"], responses=documented())
+router = APIRouter(prefix="/v1", tags=["advising"], responses=documented(401, 403, 409, 422, 503))
 # A batch gives way after so many students, and for long enough that waiting requests can run to their end.
 BATCH_STEP = 16
 BATCH_PAUSE_SECONDS = 0.001
 
 
-@router.post("/students/{student_id:path}/what-if", response_model=replies.WhatIf)
-async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody) -> Item:
-    """The outlook before and after planned courses or supposed grades. Nothing is stored."""
-    record = await service.record(student_id)
-    adviser, terms = service.adviser, service.rules.terms
-    before = Consultation(adviser, terms, {student_id: record})
-    rows = interpret(body.courses, settled(service.rules, body.courses))
-    if len({adviser.vocabulary.index.get(row["course_id"], row["course_id"]) for row in rows}) < len(rows):
+@router.post("/students/{student_id:path}/what-if", responses=documented(400, 404, 413))
+async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody) -> predictions.WhatIf:
+    """The outlook before and after planned courses or supposed grades, and the term as a whole. Nothing is stored."""
+    record, snapshot = await service.record(student_id), service.snapshot
+    adviser, present = snapshot.adviser, snapshot.present
+    term, major = term_ahead(snapshot, body.term, "body"), supposed_major(snapshot, body.major, "body")
+    changes = as_attempts(snapshot, body.courses)
+    if len({adviser.vocabulary.index.get(own.course_id, own.course_id) for own in changes}) < len(changes):
         raise invalid("a course is listed twice", "body", "courses")
-    supposed, planned = suppose(adviser, record, as_record(rows), int(before.cases.terms[0]))
-    if len({row[1] for row in planned if row[1] >= before.cases.terms[0]}) > 1:
+    changed, changes = suppose(adviser, record, changes, term)
+    if len({own.term for own in changes if own.status == Status.IN_PROGRESS and own.term > present.latest}) > 1:
         raise invalid("plan one term at a time; give an earlier term's courses supposed grades", "body", "courses")
-    after = Consultation(adviser, terms, {student_id: in_order(supposed + planned)})
-    return before.replies([row["course_id"] for row in rows])[0] | {
-        "before": before.outlook(body.limit)[0],
-        "after": after.outlook(body.limit)[0],
-        "plan": plan_term(adviser, in_order(supposed), planned) if planned else None,
-    }
+    last, plan = planned_term(adviser, changes), None
+    if last is not None:
+        courses = [own for own in changed.attempts if own.term == last] if last else changes
+        plan = TermPlan(adviser, changed, courses, last, record).summary() | {"term": snapshot.label(last)}
+    following = present.after(last) if last and last > present.latest else term
+    before, after = (
+        Replies(snapshot, {student_id: record}, term),
+        Replies(snapshot, {student_id: changed}, following, major),
+    )
+    parts = {"before": before.outlooks(body.limit)[0], "after": after.outlooks(body.limit)[0], "plan": plan}
+    return before.build(predictions.WhatIf, [], parts, {}, [own.course_id for own in changes])[0]
 
 
-@router.get("/students/{student_id:path}/course-choice", response_model=replies.CourseChoice)
-async def get_course_choice(service: Reading, student_id: StudentId) -> Item:
-    """A GPA adjusted for difficulty, and predicted grades in the courses taken against the programme's others."""
-    record, majors = await service.record(student_id), await run_in_threadpool(_majors, service, student_id)
-    asked = Consultation(service.adviser, service.rules.terms, {student_id: record})
-    return asked.replies()[0] | course_choice(asked.adviser, asked.cases, majors)
-
-
-@router.post("/predictions", response_model=replies.Outlook)
+@router.post("/predictions", responses=documented(400, 413))
 async def predict_transcript(
-    service: Reading, body: TranscriptBody, limit: Limit = 10, term: Term = "", explain: Explain = False
-) -> Item:
+    service: Reading, body: TranscriptBody, query: Annotated[queries.OutlookQuery, Query()]
+) -> predictions.Outlook:
     """The outlook for a transcript that is not stored. An empty one gets population figures."""
-    record = as_record(interpret(body.courses, settled(service.rules, body.courses)))
-    return Consultation(service.adviser, service.rules.terms, {None: record}, term, explain).outlook(limit)[0]
+    snapshot = service.snapshot
+    record = Record(as_attempts(snapshot, body.courses), [TermMajor(NO_TERM, major) for major in sorted(body.majors)])
+    term = term_ahead(snapshot, query.term, "query")
+    finished = [own.term for own in record.attempts if own.status not in (Status.IN_PROGRESS, Status.WITHDRAWN)]
+    if not query.term and max(finished, default=NO_TERM) >= term:
+        # A transcript that supposes grades for the coming term asks about the one after.
+        term = snapshot.present.after(max(finished, default=NO_TERM))
+    replies = Replies(snapshot, {"": record}, term, supposed_major(snapshot, query.major, "query"), query.explain)
+    return replies.outlooks(query.limit, query.department)[0]
 
 
-@router.post("/predictions/batch", response_model=replies.Batch)
+@router.post("/predictions/batch", response_model=predictions.Batch, responses=documented(400, 413))
 async def predict_batch(service: Reading, body: BatchBody, request: Request) -> Response:
     """Outlooks for a caseload. An unknown id is listed, and does not fail the rest."""
     request.scope["students"] = student_ids = list(dict.fromkeys(body.student_ids))
-    adviser, unknown, written = service.adviser, [], []
-    for step in _steps(student_ids):
+    snapshot, unknown, written = service.snapshot, [], []
+    version, term = snapshot.adviser.manifest.version, term_ahead(snapshot, body.term, "body")
+    for start in range(0, len(student_ids), BATCH_STEP):
+        step = student_ids[start : start + BATCH_STEP]
         known = await service.lookup.records(step)
         unknown += [student_id for student_id in step if student_id not in known]
-        if known:
-            for found in Consultation(adviser, service.rules.terms, known).outlook(body.limit):
-                written.append(orjson.Fragment(replies.Outlook.model_validate(found).model_dump_json()))
+        # Written as they are made, since writing a thousand at once would hold other requests up.
+        for outlook in Replies(snapshot, known, term).outlooks(body.limit) if known else ():
+            written.append(orjson.Fragment(outlook.model_dump_json()))
         await asyncio.sleep(BATCH_PAUSE_SECONDS)
-    reply = {"model_version": adviser.manifest.version, "unknown_students": unknown, "students": written}
+    reply = {"model_version": version, "unknown_students": unknown, "students": written}
     return Response(orjson.dumps(reply), media_type="application/json")
 
 
-def _steps(student_ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (student_ids[start : start + BATCH_STEP] for start in range(0, len(student_ids), BATCH_STEP))
+@router.get("/outreach")
+async def get_outreach(
+    service: Reading, query: Annotated[queries.OutreachQuery, Query()], request: Request
+) -> progress.Outreach:
+    """Current students in the order in which to call them, with facts from their records.
 
+    It is worked out when asked, and stores nothing. Use it to offer help, never to label anyone.
+    """
+    snapshot, asked = service.snapshot, list(dict.fromkeys(query.student_id))
+    adviser, present = snapshot.adviser, snapshot.present
+    adviser.forecaster.need(ProgressTask)
 
-def _majors(service: Service, student_id: str) -> list[str]:
-    with service.engine.connect() as connection:
-        return read_majors(connection, student_id)
+    def is_wanted(record: Record) -> bool:
+        return not query.major or fold(query.major) in map(fold, record.declared_majors)
+
+    def order(connection: Connection) -> progress.Outreach:
+        student_ids = stored_among(connection, asked) if asked else students_since(connection, present.last_full)
+        found, current = list[Contact](), set[str]()
+        for chunk in in_chunks(connection, student_ids):
+            current |= (here := {key for key, own in chunk.items() if standing_of(own, present).is_current})
+            if wanted := {key: own for key, own in chunk.items() if key in here and is_wanted(own)}:
+                found += contacts(adviser, wanted)
+        students = [
+            own._asdict()
+            | snapshot.about(own.record, own.standing)
+            | {"registered": own.standing.registered, "reasons": reasons(adviser, own)}
+            for own in in_calling_order(found, query.order)[: query.limit]
+        ]
+        return progress.Outreach(
+            model_version=adviser.manifest.version,
+            term=snapshot.label(present.coming),
+            total=len(found),
+            students=[progress.Contact(**own) for own in students],
+            unknown_students=sorted(set(asked).difference(student_ids)),
+            not_current=sorted(set(student_ids) - current) if asked else [],
+        )
+
+    reply = await service.read(order, LONG_SECONDS)
+    request.scope["students"] = [own.student_id for own in reply.students]
+    return reply

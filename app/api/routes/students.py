@@ -1,64 +1,85 @@
 """Stored transcripts. These work before any model exists."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
-from app.api import resources
-from app.api.dependencies import Administering, After, PageSize, Reading, Search, StudentId, Writing
+from app.api.dependencies import Administering, ChangedStudentId, Reading, StudentId, Writing
+from app.api.interpreting import as_rows, settled
 from app.api.problems import documented, invalid, no_such_student
-from app.api.requests import TranscriptBody, interpret, settled
+from app.api.schemas import queries, records
+from app.api.schemas.bodies import TranscriptBody
 from app.db import students
 from app.db.catalogue import read_rules, write_rules
-from app.db.connection import reading, writing
+from app.db.records import read_records
+from models.advice.standing import standing_of
 
-router = APIRouter(prefix="/v1/students", tags=["students"], responses=documented())
-Reply = dict[str, Any]
-
-
-@router.get("", response_model=resources.StudentPage)
-def list_students(service: Reading, search: Search = "", after: After = "", limit: PageSize = 50) -> Reply:
-    """Student ids in order, a page at a time."""
-    with reading(service.engine) as connection:
-        found = students.page_of_students(connection, search.strip(), after, limit + 1)
-    page = [{"student_id": student_id} for student_id in found[:limit]]
-    return {"students": page, "next": found[limit - 1] if len(found) > limit else None}
+router = APIRouter(prefix="/v1/students", tags=["students"], responses=documented(401, 403, 422, 503))
 
 
-@router.get("/{student_id:path}/transcript", response_model=resources.Transcript)
-def get_transcript(service: Reading, student_id: StudentId) -> Reply:
+@router.get("")
+async def list_students(service: Reading, query: Annotated[queries.PageQuery, Query()]) -> records.StudentPage:
+    """Students in order of id, a page at a time, each with their standing. `search` looks in ids."""
+    snapshot = await service.refresh()
+
+    def page(connection: Connection) -> records.StudentPage:
+        found = students.page_of_students(connection, query.search.strip(), query.after, query.limit + 1)
+        listed = [
+            records.Student(student_id=student_id, **snapshot.about(record, standing_of(record, snapshot.present)))
+            for student_id, record in read_records(connection, found[: query.limit]).items()
+        ]
+        return records.StudentPage(students=listed, next=found[query.limit - 1] if len(found) > query.limit else None)
+
+    return await service.read(page)
+
+
+@router.get("/{student_id:path}/transcript", responses=documented(404))
+async def get_transcript(service: Reading, student_id: StudentId) -> records.Transcript:
     """Every attempt, with the grade as typed and what it means."""
-    with reading(service.engine) as connection:
-        return _transcript(connection, student_id)
+    return records.Transcript(**await service.read(lambda connection: _transcript(connection, student_id)))
 
 
-@router.put("/{student_id:path}/transcript", response_model=resources.Transcript)
-def put_transcript(service: Writing, student_id: StudentId, body: TranscriptBody) -> Reply:
-    """Replace a transcript, or add a student. Predictions follow at once, with no retraining."""
+@router.put("/{student_id:path}/transcript", responses=documented(400, 413))
+async def put_transcript(service: Writing, student_id: ChangedStudentId, body: TranscriptBody) -> records.Transcript:
+    """Replace a whole transcript, or add a student. Predictions follow at once, with no retraining."""
     if student_id != student_id.strip():
         raise invalid("an id cannot begin or end with a space", "path", "student_id")
-    with writing(service.engine) as connection:
+
+    def replace(connection: Connection) -> dict[str, Any]:
         rules = settled(read_rules(connection), body.courses)
-        students.replace_transcript(connection, student_id, interpret(body.courses, rules))
+        students.replace_transcript(connection, student_id, as_rows(body.courses, rules))
         write_rules(connection, rules)
         return _transcript(connection, student_id)
 
+    return records.Transcript(**await service.write(replace))
 
-@router.get("/{student_id:path}/export", response_model=resources.StudentExport)
-def export_student(service: Administering, student_id: StudentId) -> Reply:
+
+@router.get("/{student_id:path}/export", responses=documented(404))
+async def export_student(service: Administering, student_id: StudentId) -> records.StudentExport:
     """All that the database holds on one student. Models hold nothing about any one student."""
-    with reading(service.engine) as connection:
-        return _transcript(connection, student_id) | {"majors": students.read_majors(connection, student_id)}
+
+    def export(connection: Connection) -> records.StudentExport:
+        record, label = read_records(connection, [student_id])[student_id], read_rules(connection).terms.label
+        dated = {
+            name: [records.DatedMajor(term=label(own.term), major=own.major or None) for own in entries]
+            for name, entries in (("declarations", record.declarations), ("completions", record.completions))
+        }
+        return records.StudentExport(**_transcript(connection, student_id), majors=record.declared_majors, **dated)
+
+    return await service.read(export)
 
 
-@router.delete("/{student_id:path}", status_code=204)
-def erase_student(service: Writing, student_id: StudentId) -> None:
+@router.delete("/{student_id:path}", status_code=204, responses=documented(404))
+async def erase_student(service: Writing, student_id: ChangedStudentId) -> None:
     """Remove all that is held on a student. Later imports leave them out; only a PUT brings them back."""
-    with writing(service.engine) as connection:
+
+    def erase(connection: Connection) -> None:
         _require(connection, student_id)
         students.erase(connection, student_id)
-    students.flush_erased(service.engine)
+
+    await service.write(erase)
+    await service.finish_erasures()
 
 
 def _require(connection: Connection, student_id: str) -> None:
@@ -66,6 +87,6 @@ def _require(connection: Connection, student_id: str) -> None:
         raise no_such_student()
 
 
-def _transcript(connection: Connection, student_id: str) -> Reply:
+def _transcript(connection: Connection, student_id: str) -> dict[str, Any]:
     _require(connection, student_id)
     return {"student_id": student_id, "courses": students.read_transcript(connection, student_id)}

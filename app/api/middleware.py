@@ -19,7 +19,7 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 _TOO_LARGE = f"The body is over {limits.BODY_BYTES // 1024 // 1024} MB."
 
 
-class Gate:
+class KeyCheck:
     """The key is checked before routing, so a new route is closed by default and a stranger's body is never read."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -45,10 +45,16 @@ class Gate:
             await send(message)
 
         try:
-            refusal = await _admit(scope, headers) if scope["path"].startswith(PRIVATE) else None
+            refusal = await _admit(scope, headers) if _is_private(scope) else None
             await (refusal or self.app)(scope, limited, stamped)
         finally:
             _record(scope, headers, status, time.perf_counter() - started)
+
+
+def _is_private(scope: Scope) -> bool:
+    """A proxy may or may not have taken the root path off, and routing accepts either."""
+    path: str = scope["path"]
+    return path.startswith(PRIVATE) or path.removeprefix(scope.get("root_path", "")).startswith(PRIVATE)
 
 
 async def _admit(scope: Scope, headers: dict[bytes, bytes]) -> Response | None:
@@ -57,6 +63,9 @@ async def _admit(scope: Scope, headers: dict[bytes, bytes]) -> Response | None:
         found = await scope["state"]["service"].key(key.strip()) if kind.lower() == b"bearer" else None
     except UNAVAILABLE:
         return unavailable()
+    if not found and kind.lower() == b"bearer":
+        detail = "This key is wrong or revoked. Make one with `coursecast keys create`."
+        return problem(401, detail, {"WWW-Authenticate": 'Bearer error="invalid_token"'})
     if not found:
         detail = "Send `Authorization: Bearer KEY`, with a key from `coursecast keys create`."
         return problem(401, detail, {"WWW-Authenticate": "Bearer"})

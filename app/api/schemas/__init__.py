@@ -1,0 +1,1 @@
+"""What requests and replies hold. Each field's description is shown on the OpenAPI page."""

@@ -1,0 +1,20 @@
+"""What the database says of the institution today."""
+
+from sqlalchemy import Connection
+
+from app.db.catalogue import read_catalogue
+from app.db.records import in_chunks, registration_counts, students_since
+from app.db.terms import read_present
+from models.advice.adviser import Campus
+
+# So many current students show who registers for what. The counts by course are of everyone.
+SAMPLE_STUDENTS = 3000
+
+
+def read_campus(connection: Connection) -> Campus:
+    present = read_present(connection)
+    registrations = registration_counts(connection, present.coming) if present.coming else {}
+    current = students_since(connection, present.last_full) if registrations else []
+    chunks = in_chunks(connection, current[:: 1 + len(current) // SAMPLE_STUDENTS])
+    sample = [record for chunk in chunks for record in chunk.values()]
+    return Campus(present, read_catalogue(connection), registrations, sample)

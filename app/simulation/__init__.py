@@ -1,0 +1,1 @@
+"""A made-up university, for demonstrations, tests and benchmarks."""

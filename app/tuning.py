@@ -1,0 +1,25 @@
+"""Every process-wide setting that is there for speed. docs/benchmarks.md has what each one saves."""
+
+import atexit
+import gc
+import sys
+
+
+def for_commands() -> None:
+    # Rows are made by the million and hold no cycles, so there is little for collections to find.
+    gc.set_threshold(50_000)
+    # Nor need the last collections walk all that the imports made.
+    atexit.register(gc.freeze)
+
+
+def for_serving(threads: int) -> None:
+    import torch
+
+    for_commands()
+    torch.set_num_threads(threads)
+    # For a few students, setting up one of oneDNN's kernels takes longer than running torch's own.
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    # A request gives up the interpreter at each tensor operation; a background thread must hand it back promptly.
+    sys.setswitchinterval(0.00001)
+    # Collections would otherwise walk all that the imports made, and stall a request.
+    gc.freeze()

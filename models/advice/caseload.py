@@ -1,0 +1,55 @@
+"""Students who are asked about together, for one term."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.advice.eligibility import CourseStates, Eligibility
+from models.advice.standing import Standing, standing_of
+from models.arrays import Array
+from models.data.records import NO_TERM, Record
+from models.data.terms import Present
+from models.data.transcripts import IN_PROGRESS, AttemptColumns, Transcripts
+from models.estimators.features import ChoiceQuery
+from models.estimators.progress_features import ProgressQuery
+
+
+@dataclass
+class Caseload:
+    records: Sequence[Record]
+    attempts: AttemptColumns
+    # The rows of courses that the model knows, registrations included.
+    history: Transcripts
+    term: int
+    # Students x MAJORS_READ.
+    declared: Array
+    supposed: Array
+    present: Present
+    eligibility: Eligibility
+
+    @cached_property
+    def terms(self) -> Array:
+        return np.full(self.history.count, self.term)
+
+    @cached_property
+    def states(self) -> CourseStates:
+        return self.eligibility.states(self.attempts, self.term)
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        return [standing_of(record, self.present) for record in self.records]
+
+    @cached_property
+    def query(self) -> ChoiceQuery:
+        """The rows before the term, and the registrations for it."""
+        history = self.history
+        ahead = (history.term >= self.term) & (self.term != NO_TERM)
+        registered = history.where(ahead & (history.term == self.term) & (history.status == IN_PROGRESS))
+        before = history.where(~ahead) if ahead.any() else history
+        return ChoiceQuery(before, self.terms, registered, self.declared, self.supposed)
+
+    def progress_query(self) -> ProgressQuery:
+        last_terms = np.array([standing.last_term for standing in self.standings])
+        return ProgressQuery(self.query.history, self.terms, last_terms, self.declared)

@@ -1,0 +1,91 @@
+"""Whom to call first. Reasons are facts from the record, and nobody is given a label."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from models.advice.adviser import Adviser
+from models.advice.progress import chance, prospects
+from models.advice.standing import Standing
+from models.data.records import Attempt, Record, Status
+
+Order = Literal["stop_out", "setback"]
+MOST_REASONS = 3
+# A fall or a gap of less than this share of the scale is ordinary.
+NOTABLE_SHARE = 0.12
+
+
+class Contact(NamedTuple):
+    student_id: str
+    record: Record
+    standing: Standing
+    return_probability: float | None
+    stop_out_probability: float | None
+    setback_probability: float | None
+    about_finished: bool
+
+
+def contacts(adviser: Adviser, records: Mapping[str, Record]) -> Iterator[Contact]:
+    cases = adviser.read(list(records.values()))
+    found = prospects(adviser, cases)
+    figures = np.array([found.returning, found.stopping, found.setback]).T.tolist()
+    for (student_id, record), standing, own, finished in zip(
+        records.items(), cases.standings, figures, found.about_finished.tolist(), strict=True
+    ):
+        yield Contact(student_id, record, standing, chance(own[0]), chance(own[1]), chance(own[2]), finished)
+
+
+def in_calling_order(found: Iterable[Contact], order: Order) -> list[Contact]:
+    def urgency(contact: Contact) -> tuple[float, ...]:
+        chances = (-(contact.stop_out_probability or 0), -(contact.setback_probability or 0))
+        return chances if order == "stop_out" else chances[::-1]
+
+    return sorted(found, key=urgency)
+
+
+def reasons(adviser: Adviser, contact: Contact) -> list[str]:
+    """The weightiest first."""
+    present, attempts = adviser.present, contact.record.attempts
+    past = [own for own in attempts if own.term < present.coming and own.status != Status.TRANSFER]
+    ended = [own for own in past if own.status in (Status.PASSED, Status.FAILED, Status.WITHDRAWN)]
+    running = [own for own in past if own.term == present.latest and present.running]
+    terms = sorted({own.term for own in ended if not (running and own.term == present.latest)})
+    last, before = ([own for own in ended if own.term in terms[back:][:1]] for back in (-1, -2))
+    found = ["has about as many credits as students who finished"] * contact.about_finished
+    if contact.standing.kind == "away":
+        found.append("not enrolled in the latest term")
+    for status, verb in ((Status.FAILED, "failed"), (Status.WITHDRAWN, "withdrew from")):
+        for courses, when in ((running, "this term"), (last, "last term")):
+            if count := sum(own.status == status for own in courses):
+                found.append(f"{verb} {count} of {_courses(len(courses))} {when}")
+    if adviser.registered_share and not contact.standing.registered and contact.standing.kind != "graduated":
+        found.append("not registered yet")
+    setbacks = {own.course_id for own in ended if own.status != Status.PASSED and own.term != present.latest}
+    if retaken := sum(own.course_id in setbacks for own in running):
+        found.append(f"is retaking {_courses(retaken)}")
+    found += _about_grades(adviser, last, before if len(terms) > 1 else [])
+    latest = [own for own in past if own.term == contact.standing.last_term]
+    if len(terms) > 1 and 2 * len(latest) <= len(before if latest == last else last):
+        found.append(f"took only {_courses(len(latest))} in their latest term")
+    if len({own.term for own in past}) == 1 and contact.standing.kind == "enrolled":
+        found.append("has been here one term")
+    return found[:MOST_REASONS]
+
+
+def _about_grades(adviser: Adviser, last: list[Attempt], before: list[Attempt]) -> list[str]:
+    scale, now, earlier = adviser.scale, _average(last), _average(before)
+    if now is not None and earlier is not None and scale.height(earlier) - scale.height(now) > NOTABLE_SHARE:
+        return [f"average grade went from {earlier:.1f} to {now:.1f} last term"]
+    if now is not None and scale.height(now) < max(scale.height(scale.pass_mark), 0.4) + NOTABLE_SHARE:
+        return [f"average grade was {now:.1f} last term"]
+    return []
+
+
+def _average(attempts: list[Attempt]) -> float | None:
+    points = [own.points for own in attempts if own.points is not None]
+    return sum(points) / len(points) if points else None
+
+
+def _courses(count: int) -> str:
+    return f"{count} course" + "s" * (count != 1)

@@ -1,0 +1,99 @@
+"""A path through a major, under today's catalogue, with a grade range and a pass chance for each course."""
+
+import numpy as np
+
+from models.advice.adviser import Adviser
+from models.advice.caseload import Caseload
+from models.advice.eligibility import UNDER_WAY
+from models.advice.listing import Item, Listing
+from models.advice.outcomes import Outcomes
+from models.arrays import Array
+from models.data.records import SMALLEST_GROUP
+from models.errors import UnsupportedError
+from models.tasks.grades import GradeTask
+from models.tasks.passing import PassTask
+from models.tasks.paths import CORE_SHARE, PathTask, Rules
+
+
+class CatalogueRules(Rules):
+    def __init__(self, adviser: Adviser, cases: Caseload, share: Array) -> None:
+        self.eligibility, self.index, self.share = adviser.eligibility, adviser.vocabulary.index, share
+        # Groups that the record meets, perhaps with courses that the model does not know.
+        self.met = set(cases.states.met[1].tolist())
+
+    def is_open(self, held: Array, term: int) -> Array:
+        return self.eligibility.open_after(held, term)
+
+    def with_requisites(self, courses: list[int], held: Array) -> list[int]:
+        """For each group that the path would not meet, it gains the choice that most graduates took."""
+        courses = [course for course in courses if not self.eligibility.retired[course]]
+        for course in courses:
+            for choices in self._groups(course):
+                if choices and not any(held[choice] or choice in courses for choice in choices):
+                    courses.append(max(choices, key=lambda choice: self.share[choice]))
+        return courses
+
+    def alongside(self, course: int, held: Array, waiting: list[int]) -> list[int]:
+        joint = [choices for choices in self._groups(course, joint=True) if not held[choices].any()]
+        return [own[0] for choices in joint if (own := [choice for choice in choices if choice in waiting])]
+
+    def _groups(self, course: int, joint: bool = False) -> list[list[int]]:
+        rules = self.eligibility
+        numbers = np.flatnonzero((rules.group_owner == course) & (rules.is_joint | (not joint))).tolist()
+        groups = [rules.groups[number] for number in numbers if number not in self.met]
+        return [[self.index[own.course_id] for own in group if own.course_id in self.index] for group in groups]
+
+
+def programmes(adviser: Adviser) -> list[str]:
+    """The majors with enough graduates for a path."""
+    task = adviser.forecaster.get(PathTask)
+    return [major for place, major in enumerate(adviser.vocabulary.input_majors) if task and task.graduates[1 + place]]
+
+
+def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
+    """For one student. With no `major`, it goes by all graduates together."""
+    task, eligibility = adviser.forecaster.need(PathTask), adviser.eligibility
+    if major and major not in programmes(adviser):
+        raise UnsupportedError(f"Fewer than {SMALLEST_GROUP} students have finished {major}, so it has no path.")
+    programme = 1 + adviser.vocabulary.input_major_index[major] if major else 0
+    share, start = task.share.numpy()[programme], task.start(cases.query.history)
+    # A grade that is over a year late holds no place, and a course's old code does.
+    start.held = cases.states.state[0, eligibility.number_of] >= UNDER_WAY
+    for index, codes in eligibility.old_codes.items():
+        start.held[index] |= any(cases.states.state[0, eligibility.numbers[code]] >= UNDER_WAY for code in codes)
+    start.credits *= start.held
+    start.registered = cases.query.registered.course.tolist()
+    path = task(programme, start, cases.term, CatalogueRules(adviser, cases, share))
+    listed = np.array([course for _, courses, _ in path.terms for course in courses] + path.unplaced, np.int64)
+    entries = {index: _entry(adviser, index, share) for index in listed.tolist()}
+    for index, entry in entries.items():
+        entry |= {"retake": bool(start.owed[index]), "registered": index in start.registered}
+    outcomes = Outcomes(adviser, cases, Listing(np.zeros(len(listed), np.int64), listed, {"index": listed}))
+    for kind, answer in ((GradeTask, outcomes.grades), (PassTask, outcomes.passes)):
+        for found in answer().items(1)[0] if len(listed) and adviser.forecaster.get(kind) else ():
+            entries[found.pop("index")] |= found
+    return {
+        "major": major or None,
+        "graduates": int(task.graduates[programme]),
+        "unit": "credits" if adviser.vocabulary.credits else "courses",
+        "credits_held": round(float(start.credits.sum()), 1),
+        "credits_carried": round(path.carried, 1),
+        "credits_at_graduation": round(task.total[programme].item(), 1),
+        "terms_left": len(path.terms),
+        "terms": [
+            {"term": term, "courses": [entries[course] for course in courses], "elective_credits": round(free, 1)}
+            for term, courses, free in path.terms
+        ],
+        "unplaced": [entries[course] for course in path.unplaced],
+    }
+
+
+def _entry(adviser: Adviser, index: int, share: Array) -> Item:
+    return {
+        "course_id": adviser.course_ids[index],
+        "title": adviser.titles[index],
+        "conditions": adviser.conditions[index],
+        "credits": round(float(adviser.vocabulary.usual_credits[index]), 1),
+        "share": round(float(share[index]), 2) or None,
+        "core": bool(share[index] >= CORE_SHARE),
+    }

@@ -1,0 +1,67 @@
+"""Progress as an adviser reads it: with registrations counted in, and nothing said where nothing is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.advice.adviser import Adviser
+from models.advice.caseload import Caseload
+from models.arrays import Array
+from models.data.records import NO_TERM, YEAR
+from models.data.transcripts import IN_PROGRESS
+from models.estimators.features import is_running
+from models.tasks.progress import ProgressTask
+
+
+@dataclass
+class Prospects:
+    """For each student. NaN stands for no answer."""
+
+    returning: Array
+    # Neither enrols in the coming term nor finishes.
+    stopping: Array
+    # Fails or withdraws from a course under way.
+    setback: Array
+    # Students x years, by the end of each.
+    graduated: Array
+    left: Array
+    # Only where no degrees are recorded: whether they have about as many credits as those who finished.
+    about_finished: Array
+
+
+def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
+    history, standings = cases.query.history, cases.standings
+    forecast = adviser.forecaster.need(ProgressTask)(cases.progress_query())
+    registered = np.array([standing.registered for standing in standings])
+    # Bayes' rule: of those who return, a share has registered by now, and this student has not.
+    still_to_register = forecast.returning * (1 - adviser.registered_share)
+    returning = np.where(registered, 1, still_to_register / (still_to_register + 1 - forecast.returning + 1e-9))
+    forecast = forecast._replace(returning=returning)
+    under_way = history.done | (history.status == IN_PROGRESS)
+    credits = history.total(adviser.vocabulary.credits_of(history.course, history.credits) * under_way)
+    enough = adviser.forecaster.facts.finishing_credits.item()
+    about_finished = (credits >= enough) & (enough > 0) & (forecast.graduated_if.shape[2] == 0)
+    stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
+    is_graduate = np.array([standing.kind == "graduated" for standing in standings])
+    informed = np.where((history.lengths > 0) & ~is_graduate, 1, np.nan)
+    running = is_running(history) & (history.last_term >= adviser.present.latest)
+    return Prospects(
+        returning=np.where(registered & ~is_graduate, 1, returning * informed),
+        stopping=np.where(registered & ~is_graduate, 0, np.where(about_finished, np.nan, stopping * informed)),
+        setback=np.where(running, forecast.setback * informed, np.nan),
+        graduated=forecast.graduated() * informed[:, None],
+        left=forecast.left() * informed[:, None],
+        about_finished=about_finished & ~is_graduate,
+    )
+
+
+def last_term_within(adviser: Adviser, years: int) -> int:
+    """The last main term of so many years from the start of the coming one."""
+    present, term = adviser.present, adviser.present.coming
+    while term != NO_TERM and present.after(term) < present.coming + years * YEAR:
+        term = present.after(term)
+    return term
+
+
+def chance(value: float) -> float | None:
+    return None if np.isnan(value) else round(float(value), 4)

@@ -1,0 +1,58 @@
+"""What an answer supposes, in words for the adviser."""
+
+from collections.abc import Sequence
+
+from models.advice.adviser import Adviser
+from models.advice.standing import Standing
+from models.data.records import NO_TERM, YEAR, Record
+from models.tasks.registry import TASKS
+
+NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
+PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
+_NOT_CURRENT = {
+    "away": "This student was not enrolled in the latest term. Forecasts of courses and grades suppose that they return.",
+    "graduated": "This student has graduated. Forecasts of courses and grades suppose that they enrol again.",
+}
+
+
+def about_answer(adviser: Adviser, tasks: Sequence[str], term: int) -> list[str]:
+    manifest, present = adviser.manifest, adviser.present
+    remarks = [
+        f"{TASKS[name].title}: the model did not beat the simple method in its test, so this is {TASKS[name].base}."
+        for name in tasks
+        if manifest.tasks[name].served_by == "base"
+    ]
+    if "next_term" in tasks and term != NO_TERM:
+        if term % YEAR not in manifest.calendar.seasons:
+            remarks.append(NO_SUCH_SEASON)
+        if term > present.coming:
+            remarks.append("This term is after the coming one. The forecast knows only the courses on the record.")
+    return remarks
+
+
+def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standing: Standing) -> list[str]:
+    remarks = [_NOT_CURRENT[standing.kind]] if standing.kind in _NOT_CURRENT and "progress" not in tasks else []
+    if "majors" in tasks and (declared := record.declared_majors):
+        if "declared" not in adviser.manifest.tasks["majors"].inputs:
+            remarks.append(
+                "The declared major was not used for the likely majors: the records that the model learned from "
+                "do not show what students had declared at the time."
+            )
+        elif lacking := [major for major in declared if major not in adviser.vocabulary.majors]:
+            remarks.append(f"No student has yet ended in {lacking[0]}, so it is not among the likely majors.")
+    return remarks
+
+
+def why_no_progress(adviser: Adviser, standing: Standing, has_returning: bool, has_graduation: bool) -> dict[str, str]:
+    if standing.kind == "graduated":
+        reason = "This student has graduated."
+    elif has_returning and not adviser.manifest.data.graduates:
+        reason = (
+            "The model knows of no degrees. Load them with `coursecast import --completions FILE`, and train again."
+        )
+    elif has_returning and standing.kind != "new":
+        reason = "Too few degrees are on record, or too few years, or this record has no course that the model knows."
+    else:
+        reason = "This student has yet to take a course that the model knows."
+    lacking = {"return_probability": not has_returning, "graduation": not has_graduation}
+    return {name: reason for name, is_lacking in lacking.items() if is_lacking}

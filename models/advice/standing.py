@@ -1,0 +1,36 @@
+"""Whether someone is a student now."""
+
+from typing import Literal, NamedTuple
+
+from models.data.records import NO_TERM, Record, Status
+from models.data.terms import Present
+
+Kind = Literal["new", "enrolled", "away", "graduated"]
+
+
+class Standing(NamedTuple):
+    kind: Kind
+    # The last term before the coming one in which they took a course.
+    last_term: int
+    # Whether they have registered for the coming term.
+    registered: bool
+
+    @property
+    def is_current(self) -> bool:
+        return self.kind in ("new", "enrolled")
+
+
+def standing_of(record: Record, present: Present) -> Standing:
+    last_term, registered, has_taken = NO_TERM, False, False
+    for attempt in reversed(record.attempts):
+        if attempt.status == Status.TRANSFER:
+            continue
+        if attempt.term < present.coming or present.coming == NO_TERM:
+            last_term, has_taken = attempt.term, True
+            break
+        registered = registered or (attempt.term == present.coming and attempt.status != Status.WITHDRAWN)
+    if record.completions and record.completions[-1].term >= (present.coming if registered else last_term):
+        return Standing("graduated", last_term, registered)
+    if not has_taken:
+        return Standing("new", last_term, registered)
+    return Standing("enrolled" if registered or last_term >= present.last_full else "away", last_term, registered)

@@ -1,0 +1,195 @@
+"""Each course's enrolment in a coming term."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.arrays import Array
+from models.artifacts.manifest import Layout
+from models.data.dataset import Dataset
+from models.data.records import NO_TERM, YEAR
+from models.data.transcripts import Transcripts
+from models.errors import UnsupportedError
+from models.estimators.course_examples import closed_courses
+from models.estimators.features import ChoiceQuery
+from models.estimators.member import Blueprint
+from models.estimators.progress_features import ProgressQuery
+from models.estimators.registrations import Registrations
+from models.evaluation.backtest import EXPECTED_OVER_TAKEN, Backtest, Measure, Scores, Tested, assess
+from models.tasks.courses import check_terms
+from models.tasks.next_term import NextTermTask
+from models.tasks.progress import ProgressTask
+from models.tasks.task import Task
+from models.training.trainer import Trainer
+
+# The students' own chances count this much, and the same term a year before counts the rest.
+FLOW_WEIGHT = 0.7
+# A course that runs gets a Poisson count, whose mean has a Gamma distribution with this relative spread.
+DISPERSION = 0.3
+DRAWS, CHUNK = 400, 512
+# A student's chances are scaled to add up to their usual load, by a factor within these.
+LOAD_FACTORS = (0.5, 3.0)
+# A forecast counts as right within this share of the real enrolment, or within so many students.
+CLOSE_SHARE, CLOSE_STUDENTS = 0.25, 3
+
+
+class Flow(NamedTuple):
+    """For each course: continuing students expected if it runs, the chance that it does, and those registered."""
+
+    continuing: Array
+    offered: Array
+    registered: Array
+
+
+class EnrolmentTask(Task):
+    """Follows the students, by their chances of returning and of taking each course; and the timetable, by last year."""
+
+    name, title = "enrolment", "Expected enrolment"
+    verdict = "The forecast is within a quarter, or three students, of a course's enrolment {:.0%} of the time."
+    caution = "Do not cancel a course on it alone. It knows nothing of timetables, caps or new courses."
+    base = "the same term a year before"
+    measures = {
+        "mean_error": Measure("mean error", "In students a course, over those that ran in the year before."),
+        "coverage": Measure(
+            "inside the 80% range",
+            "The share of courses inside their range.",
+            (0.7, 1.0),
+            "Its 80% ranges held only {:.0%} of the courses.",
+        ),
+        "expected_over_taken": EXPECTED_OVER_TAKEN,
+    }
+    builds_on = ("next_term", "progress")
+    about_students = False
+    # Seasons x courses, from the latest term of each season: all students, and those in their first term.
+    last_year: Tensor
+    newcomers: Tensor
+    flow_weight: Tensor
+    # The share of one main term's students who enrol in the next. It stands in where progress cannot be learned.
+    return_rate: Tensor
+
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
+        for name in ("last_year", "newcomers"):
+            self.register_buffer(name, torch.zeros(len(blueprint.calendar.seasons) + 1, len(blueprint.vocabulary)))
+        self.register_buffer("flow_weight", torch.tensor(FLOW_WEIGHT))
+        self.register_buffer("return_rate", torch.tensor(0.0))
+
+    def flow(
+        self, courses: NextTermTask, query: ChoiceQuery, returning: Array, registrations: Registrations | None
+    ) -> Flow:
+        """The students in `query` are asked about one term."""
+        vocabulary, season = self.blueprint.vocabulary, self.blueprint.calendar.season_index(query.terms[0])
+        offered = registrations.offered if registrations else courses.offered.numpy()[season]
+        continuing = np.zeros(len(vocabulary))
+        for students in np.array_split(np.arange(len(returning)), 1 + len(returning) // CHUNK):
+            some = query.take(students)
+            chances = courses.if_offered(some, registrations)[0].numpy() * ~closed_courses(some, vocabulary)
+            continuing += returning[students] @ _scaled_to_load(chances, offered, some)
+        return Flow(continuing, offered, np.bincount(query.registered.course, minlength=len(vocabulary)))
+
+    def forward(self, term: int, flow: Flow | None, new_registered: Array | int = 0, model: str = "blend") -> Array:
+        """Draws x courses. `new_registered` counts the registrations of students in their first term."""
+        season = self.blueprint.calendar.season_index(np.asarray(term))
+        last_year, rng = self.last_year.numpy()[season], np.random.default_rng(0)
+        if flow is None:
+            flow, weight = Flow(last_year, np.ones(len(last_year)), np.zeros(len(last_year), int)), 0.0
+        else:
+            weight = 0.0 if self.serving(model) == "base" else self.flow_weight.item()
+        following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - new_registered, 0)
+        # The further registration has come, the less last year adds.
+        weight += (1 - weight) * flow.registered.sum() / max(flow.registered.sum() + following @ flow.offered, 1)
+        own_weight = np.where(last_year > 0, weight, float(weight > 0))
+        to_come = own_weight * following + (1 - own_weight) * np.maximum(last_year - flow.registered, 0)
+        runs = rng.random((DRAWS, len(to_come))) < (flow.offered if weight else 1)
+        spread = rng.gamma(DISPERSION**-2, DISPERSION**2, runs.shape)
+        return np.asarray(flow.registered + runs * rng.poisson(to_come * spread))
+
+    def refit(self, data: Dataset, trainer: Trainer) -> None:
+        rows, calendar = data.rows.where(data.rows.term <= data.present.last_full), data.calendar
+        terms = np.unique(rows.term[rows.term != NO_TERM])
+        main = terms[np.isin(terms % YEAR, calendar.main_seasons)]
+        before, after = (np.unique(rows.student[rows.term == term]) for term in main[[max(len(main) - 2, 0), -1]])
+        self.return_rate = torch.tensor(float(np.isin(before, after).mean()))
+        self.last_year.zero_()
+        self.newcomers.zero_()
+        for term in terms[terms > terms[-1] - YEAR].tolist():
+            season, taken = int(calendar.season_index(np.asarray(term))), rows.where(rows.term == term)
+            self.last_year[season] = self._counts(taken.course)
+            if term > main[0]:
+                self.newcomers[season] = self._counts(taken.course[rows.first_term[taken.student] == term])
+            else:
+                # Where the records begin, everyone looks new. Newcomers are taken to replace those who leave in a year.
+                self.newcomers[season] = self.last_year[season] * (1 - self.return_rate ** len(calendar.main_seasons))
+
+    @classmethod
+    def backtest(
+        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
+    ) -> tuple[Self, Backtest | None]:
+        check_terms(data)
+        task, courses, progress = cls(blueprint, Layout()), others.get("next_term"), others.get("progress")
+        if not isinstance(courses, NextTermTask):
+            raise UnsupportedError("Next term's courses cannot be forecast, so neither can their enrolment.")
+        if (term := courses.tested_term) is None:
+            return task, None
+        past = data.before(term)
+        task.refit(past, trainer)
+        students = np.flatnonzero((past.rows.last_term >= term - YEAR) & (past.graduation_term == NO_TERM))
+        terms = np.full(len(students), term)
+        declared, history = past.declarations.as_of(students, terms - 1), past.rows.take(students)
+        with torch.no_grad():
+            query = ProgressQuery(history, terms, history.last_term, declared)
+            returning = task.returning(
+                progress if isinstance(progress, ProgressTask) else None, query, past.present.latest
+            )
+            flow = task.flow(courses, replace(ChoiceQuery.of(history, terms), declared=declared), returning, None)
+        return task, task._measure(task(term, flow), data.rows, term)
+
+    def returning(self, progress: ProgressTask | None, query: ProgressQuery, latest: int) -> Array:
+        if progress is None:
+            return np.asarray((query.last_term >= latest) * self.return_rate.item())
+        chances: Array = progress(query).returning
+        return chances
+
+    def _counts(self, courses: Array) -> Tensor:
+        return torch.tensor(np.bincount(courses, minlength=self.last_year.shape[1]))
+
+    def _measure(self, draws: Array, rows: Transcripts, term: int) -> Backtest | None:
+        live = np.unique(rows.course[(rows.term >= term - YEAR) & (rows.term < term)])
+        actual, last_year = (self._counts(rows.course[rows.term == own]).numpy()[live] for own in (term, term - YEAR))
+        if not actual.any():
+            return None
+        low, expected, high = summarise(draws[:, live])
+        forecasts = {"base": last_year, "blend": expected}
+        errors = {name: np.abs(own - actual) for name, own in forecasts.items()}
+        scores: Scores = {
+            name: {"mean_error": float(errors[name].mean()), "expected_over_taken": float(own.sum() / actual.sum())}
+            for name, own in forecasts.items()
+        }
+        scores["blend"]["coverage"] = float(((low <= actual) & (actual <= high)).mean())
+        close = errors["blend"] <= np.maximum(CLOSE_SHARE * actual, CLOSE_STUDENTS)
+        tested = Tested(live, np.full(len(live), term), errors, close)
+        quality = assess("the latest complete term", tested, scores, {"students": FLOW_WEIGHT, "base": 1 - FLOW_WEIGHT})
+        quality.students = None
+        return Backtest(quality, tested, {})
+
+
+def summarise(draws: Array) -> Array:
+    """The 10th percentile, the median and the 90th. A mean would suit no term of a course that may not run."""
+    return np.asarray(np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest"))
+
+
+def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery) -> Array:
+    """A student at a stage that nobody has reached before still takes a term's worth, of whatever is left to take."""
+    history = query.history
+    usual = history.lengths / np.maximum(history.terms_enrolled, 1)
+    last = history.total(history.term == history.last_term[history.student])
+    load = np.maximum((usual + last) / 2 - query.registered.lengths, 0)
+    factor = (load / np.maximum(chances @ offered, 1e-6)).clip(*LOAD_FACTORS)
+    return np.asarray(np.minimum(chances * (factor**LOAD_POWER)[:, None].astype(np.float32), 1))
+
+
+LOAD_POWER = 0.5

@@ -1,0 +1,95 @@
+"""Students at the start of past terms, and what became of them: the examples of the progress task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Array, sample
+from models.data.dataset import Dataset
+from models.data.records import NO_TERM, YEAR
+from models.data.transcripts import IN_PROGRESS
+from models.estimators.hazards import EVENTS, GONE, GRADUATES, MOST_YEARS, RETURNS, SETBACK
+from models.estimators.progress_features import ProgressQuery
+
+# Those away for over a year are many and seldom return, so only this share of them is learned from.
+LONG_AWAY_SHARE, LONGEST_AWAY = 0.15, 5 * YEAR
+# If the first degree on record is later than this after the first term, earlier ones are missing.
+LONGEST_FIRST_DEGREE = 6 * YEAR
+
+
+@dataclass
+class Landmarks:
+    data: Dataset
+    students: Array
+    terms: Array
+    # Whether each is shown with the term before still running: without its results, or its degrees.
+    running: Array
+
+    @classmethod
+    def draw(cls, data: Dataset, running_share: float, most: int, rng: np.random.Generator) -> "Landmarks":
+        rows, found = data.rows, []
+        terms = np.unique(rows.term[rows.opens_term & (rows.term <= data.present.last_full)])
+        main_terms = terms[np.isin(terms % YEAR, data.calendar.main_seasons) & (terms != NO_TERM)]
+        student, enrolled = rows.student[rows.opens_term], rows.term[rows.opens_term]
+        for previous, term in zip(main_terms[:-1].tolist(), main_terms[1:].tolist(), strict=True):
+            last_term = np.full(rows.count, NO_TERM)
+            # Of a student's terms, the last one written stays.
+            last_term[student[enrolled < term]] = enrolled[enrolled < term]
+            running = (last_term >= previous) & (rng.random(rows.count) < running_share)
+            degree = data.graduation_term
+            graduated = (degree != NO_TERM) & (degree < np.where(running, previous, term))
+            away = term - last_term
+            kept = (away <= YEAR) | ((away <= LONGEST_AWAY) & (rng.random(rows.count) < LONG_AWAY_SHARE))
+            students = np.flatnonzero(kept & ~graduated & (last_term != NO_TERM))
+            found.append(np.stack([students, np.full(len(students), term), running[students]]))
+        table = np.concatenate([np.empty((3, 0), np.int64), *found], 1)
+        students, terms, running = table[:, sample(table.shape[1], most, rng)]
+        return cls(data, students, terms, running.astype(bool))
+
+    def __len__(self) -> int:
+        return len(self.students)
+
+    def where(self, keep: Array) -> "Landmarks":
+        return Landmarks(self.data, self.students[keep], self.terms[keep], self.running[keep])
+
+    def query(self) -> ProgressQuery:
+        history = self.data.rows.take(self.students).before(self.terms).without_latest_results(self.running)
+        declared = self.data.declarations.as_of(self.students, self.terms - 1)
+        return ProgressQuery(history, self.terms, history.last_term, declared)
+
+    def events(self) -> tuple[Array, Array]:
+        """Landmarks x events, twice: what happened, and what has had the time to."""
+        happened, observed = np.zeros((2, len(self), EVENTS), bool)
+        rows = self.data.rows.take(self.students)
+        since = rows.term - self.terms[rows.student]
+        returned = rows.total(since == 0) > 0
+        happened[:, RETURNS], observed[:, RETURNS] = returned, True
+        past = rows.where(since < 0)
+        last = past.term == past.last_term[past.student]
+        happened[:, SETBACK] = past.total(last & past.setback) > 0
+        observed[:, SETBACK] = self.running & (2 * past.total(last & (past.status == IN_PROGRESS)) < past.total(last))
+        degree_year = self.degree_year()
+        each, side = np.arange(len(self)), returned.astype(int)
+        for year in range(MOST_YEARS):
+            elapsed = year < self.observed_years()
+            happened[each, GRADUATES[side, year]] = degree_year == year
+            observed[each, GRADUATES[side, year]] = elapsed & (degree_year >= year)
+            happened[each, GONE[side, year]] = rows.total(since // YEAR == year) == 0
+            observed[each, GONE[side, year]] = elapsed & (degree_year > year)
+        return happened, observed
+
+    def degree_year(self) -> Array:
+        """0 for a degree in the first year from the landmark, or in the running term; MOST_YEARS for none."""
+        degree = self.data.graduation_term[self.students]
+        return np.where(degree == NO_TERM, MOST_YEARS, ((degree - self.terms) // YEAR).clip(0, MOST_YEARS))
+
+    def observed_years(self) -> Array:
+        """For how many whole years after each landmark the degrees are on record."""
+        data, present = self.data, self.data.present
+        degrees = data.graduation_term[data.graduation_term != NO_TERM]
+        if not len(degrees):
+            return np.zeros(len(self), np.int64)
+        last = min(int(degrees.max()), present.last_full - (present.running and present.last_full == present.latest))
+        years = np.maximum(data.calendar.after(last) - self.terms, 0) // YEAR
+        complete = degrees.min() - data.rows.term[data.rows.term != NO_TERM].min() <= LONGEST_FIRST_DEGREE
+        return np.asarray(years * (complete | (self.terms >= degrees.min())))

@@ -1,0 +1,64 @@
+"""Jobs shared out among processes, each of which computes on one thread."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
+from multiprocessing.queues import SimpleQueue
+
+import torch
+
+from models.training.trainer import Progress
+
+Job = Callable[[Progress], bytes]
+# How often progress is passed on, in seconds.
+POLL_SECONDS = 0.1
+# A worker's jobs and its line to the parent. Given when it starts, they are inherited rather than copied.
+_worker: tuple[Sequence[Job], "SimpleQueue[tuple[str, int, int]]"]
+
+
+def run_all(jobs: Sequence[Job], progress: Progress, processes: int) -> list[bytes]:
+    if processes == 1:
+        return [job(progress) for job in jobs]
+    reports: SimpleQueue[tuple[str, int, int]] = multiprocessing.SimpleQueue()
+    pool = ProcessPoolExecutor(min(processes, len(jobs)), initializer=_start, initargs=(jobs, reports))
+    try:
+        pending = futures = [pool.submit(_run, index) for index in range(len(jobs))]
+        while pending:
+            done, waiting = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+            while not reports.empty():
+                progress(*reports.get())
+            for future in done:
+                future.result()
+            pending = list(waiting)
+    except BaseException:
+        for child in multiprocessing.active_children():
+            child.terminate()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [future.result() for future in futures]
+
+
+def end_with_parent() -> None:
+    """A process that outlived a killed parent would go on holding its lock, port or memory."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _start(jobs: Sequence[Job], reports: "SimpleQueue[tuple[str, int, int]]") -> None:
+    global _worker
+    _worker = jobs, reports
+    torch.set_num_threads(1)
+    end_with_parent()
+
+
+def _run(index: int) -> bytes:
+    jobs, reports = _worker
+    return jobs[index](lambda name, done, total: reports.put((name, done, total)))
