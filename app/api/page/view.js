@@ -1,39 +1,50 @@
 // Elements are built from nodes, never from markup, so the records' text stays text.
+
 export function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter((child) => child != null));
+  node.append(...present(children));
   return node;
 }
 
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+export const fill = (node, ...children) => node.replaceChildren(...present(children));
 export const note = (text, tag = "p") => element(tag, { className: "note" }, text);
-export const row = (...cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
-export const button = (text, label, onclick) => element("button", { type: "button", ariaLabel: label, onclick }, text);
-export const percent = (p) => (p < 0.005 ? "<1%" : p > 0.995 ? ">99%" : `${Math.round(100 * p)}%`);
+export const alert = (text) => element("p", { className: "alert" }, text);
+export const tag = (text, kind = "") => element("span", { className: `tag ${kind}` }, text);
+export const loading = (what) => element("p", { className: "loading", role: "status" }, `Loading ${what}…`);
+export const button = (text, onclick, label = text) =>
+  element("button", { type: "button", ariaLabel: label, onclick }, text);
+export const studentLink = (id) => element("a", { href: `#${new URLSearchParams({ student: id })}` }, id);
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
+export function section(id, heading, ...children) {
+  return element("section", { id }, element("h2", {}, heading), children);
+}
+
+export function select(label, options, chosen, onchange) {
+  const choices = options.map(([value, text]) => element("option", { value, selected: value === chosen }, text));
+  return element("label", {}, `${label} `, element("select", { onchange: (event) => onchange(event.target.value) }, choices));
+}
+
+// Each cell carries its column's heading, which a phone shows beside it.
 export function table(headings, rows) {
-  const head = element("tr", {}, ...headings.map((heading) => element("th", {}, heading)));
-  return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
+  const head = element("tr", {}, headings.map((heading) => element("th", {}, heading)));
+  const body = rows.map((cells) =>
+    element("tr", {}, cells.map((content, column) => {
+      const cell = element("td", {}, content);
+      cell.dataset.label = headings[column];
+      return cell;
+    })),
+  );
+  return element("table", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 
-export function course(entry) {
-  const remarks = [entry.title, entry.retake ? "retake" : null, ...(entry.obstacles ?? []).map((o) => o.detail)];
-  return element("span", {}, entry.course_id, note(remarks.filter(Boolean).join(" · "), "span"));
-}
-
-function figure(text, ...marks) {
-  const spans = marks.map(([className, from, to]) => {
-    const span = element("span", { className });
-    span.style.left = `${100 * from}%`;
-    if (to !== undefined) span.style.width = `${100 * (to - from)}%`;
-    return span;
-  });
-  return element("span", { className: "figure" }, element("span", { className: "track" }, ...spans), text);
-}
-
-export const bar = (p) => figure(percent(p), ["bar", 0, p]);
-
-export function range({ estimate, low, high }, scale) {
-  const at = (points) => (points - scale.worst) / (scale.best - scale.worst);
-  const text = `${estimate.toFixed(1)} (${low.toFixed(1)}–${high.toFixed(1)})`;
-  return figure(text, ["range", ...[at(low), at(high)].sort((a, b) => a - b)], ["point", at(estimate)]);
+// A place that shows it is loading, and then what `build` makes or why it could not.
+export function pending(what, build) {
+  const place = element("div", {}, loading(what));
+  build().then(
+    (content) => fill(place, content),
+    (error) => error.name === "AbortError" || fill(place, (error.status === 409 ? note : alert)(error.message)),
+  );
+  return place;
 }
