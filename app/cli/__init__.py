@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import data, keys, learning, serving, term, versions
+from app.cli import backup, data, keys, learning, serving, term, versions
 from app.cli.console import describe, opened
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +20,8 @@ cli.command()(serving.serve)
 cli.command()(learning.predict)
 cli.command()(learning.evaluate)
 cli.command()(data.simulate)
+cli.command()(backup.backup)
+cli.command()(backup.restore)
 cli.command()(data.migrate)
 cli.add_typer(keys.commands, name="keys")
 cli.add_typer(versions.commands, name="models")

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from models.artifacts.store import Store
 
+# PostgreSQL's error codes.
+UNTRANSLATABLE_CHARACTER, INSUFFICIENT_PRIVILEGE = "22P05", "42501"
 # Closing SQLite moves what was written from its log into the database file, which people copy alone.
 opened = ExitStack()
 
@@ -106,6 +108,12 @@ def describe(error: Exception) -> str | None:
         return "; ".join(f"the setting {prefix}{n.upper() if prefix else n}: {m}" for n, m in reversed(found.items()))
     if isinstance(error, UNAVAILABLE) or type(error).__name__ == "DatabaseError":
         return f"The database could not be used, and is unchanged: {getattr(error, 'orig', error)}"
+    cause = getattr(error, "orig", error)
+    if getattr(cause, "sqlstate", None) == UNTRANSLATABLE_CHARACTER:
+        problem = str(cause).splitlines()[0]
+        return f"The database's encoding cannot hold this text ({problem}). Create it with ENCODING 'UTF8'."
+    if getattr(cause, "sqlstate", None) == INSUFFICIENT_PRIVILEGE:
+        return f"The database user lacks a grant, so nothing was changed: {str(cause).splitlines()[0]}."
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error)
     return None

@@ -3,13 +3,16 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 from typer import Argument, Option
 
 from app.cli.console import database, opened, progress_bars, read_settings, refuse_to_replace, say
 from models.errors import CoursecastError
+
+# The summary lists every doubt, and the error repeats the first few.
+DOUBTS_REPEATED = 3
 
 
 def _file(about: str) -> Any:
@@ -26,7 +29,9 @@ def import_records(
     settings: Annotated[Path | None, _file("TOML with columns, grade codes and term rules.")] = None,
     preset: Annotated[Literal["pdp", "midfield", "datashop"] | None, Option(help="If it is not recognised.")] = None,
     gradebook: Annotated[bool, Option("--gradebook", help="The file has a column for each course.")] = False,
-    sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    sheet: Annotated[
+        list[str] | None, Option(help="Which sheet of a workbook; majors=NAME for another file's.")
+    ] = None,
     query: Annotated[str | None, Option(metavar="SQL", help="Read from COURSECAST_SOURCE_URL, not a file.")] = None,
     majors: Annotated[Path | None, _file("Students' majors, if they come separately.")] = None,
     completions: Annotated[Path | None, _file("Degrees awarded: student, term and optionally major.")] = None,
@@ -37,6 +42,9 @@ def import_records(
     similar_courses: Annotated[
         Literal["merge", "keep"] | None, Option(help="For course ids that differ only in case or spacing.")
     ] = None,
+    shared_ids: Annotated[
+        Literal["separate", "same"] | None, Option(help="For a student id that occurs at several institutions.")
+    ] = None,
     snapshot: Annotated[bool, Option("--snapshot", help="Also remove stored rows that the file lacks.")] = False,
     yes: Annotated[bool, Option("--yes", help="Confirm what the import would otherwise ask about.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the summary and write nothing.")] = False,
@@ -44,10 +52,11 @@ def import_records(
     """Read transcripts, majors, degrees or a catalogue into the database, all or nothing."""
     from app.cli.import_summary import offer_renumberings, print_summary
     from app.db.connection import writing
-    from app.importing import fields
-    from app.importing.importer import Summary, run_import
-    from app.importing.options import Options
-    from app.importing.sources import open_file, open_query
+    from app.importing.importer import run_import
+    from app.importing.inputs import read_inputs
+    from app.importing.options import Field, Options
+    from app.importing.sources import open_query
+    from app.importing.summary import Summary
     from app.settings import Settings
 
     environment, stated = Settings(), read_settings(settings)
@@ -59,14 +68,12 @@ def import_records(
         raise CoursecastError("Set COURSECAST_SOURCE_URL to the database that the query is for.")
     if wrong := [pair for pair in column or [] if "=" not in pair]:
         raise CoursecastError(f"--column takes FIELD=HEADER, such as student_id=ID, not {wrong[0]!r}.")
-    flags = {"scale": scale, "pass_mark": pass_mark, "preset": preset, "gradebook": gradebook or None, "sheet": sheet}
-    flags |= {"duplicates": duplicates, "similar_courses": similar_courses}
+    flags: dict[str, Any] = {"scale": scale, "pass_mark": pass_mark, "preset": preset, "gradebook": gradebook or None}
+    flags |= {"duplicates": duplicates, "similar_courses": similar_courses, "shared_ids": shared_ids}
+    flags["column_flags"] = [pair.split("=", 1) for pair in column or []]
+    if wrong := [name for name, _ in flags["column_flags"] if name not in get_args(Field)]:
+        raise CoursecastError(f"--column takes one of the fields {', '.join(get_args(Field))}, not {wrong[0]!r}.")
     options = Options.model_validate(stated | {name: value for name, value in flags.items() if value is not None})
-    options.columns |= Options.model_validate({"columns": dict(pair.split("=", 1) for pair in column or [])}).columns
-
-    def read(path: Path | None, wanted: list[Any], beside: bool) -> fields.Fields | None:
-        own = options.model_copy(update={"sheet": None}) if beside else options
-        return fields.read_fields(open_file(path, own, environment.max_file_mb), own, wanted, beside) if path else None
 
     def unconfirmed(summary: Summary, confirmed: dict[str, int]) -> bool:
         return not yes and any(doubt.rows > confirmed.get(doubt.subject, 0) for doubt in summary.doubts)
@@ -74,21 +81,17 @@ def import_records(
     def attempt(confirmed: dict[str, int]) -> Summary:
         with progress_bars() as show:
             show("Reading", 0, 1)
-            form = fields.GRADEBOOK if options.gradebook else fields.TRANSCRIPT
-            main = read(file, form, False)
-            if query and environment.source_url:
-                main = fields.read_fields(open_query(environment.source_url.get_secret_value(), query), options, form)
-            of_majors = read(majors, fields.MAJORS, bool(main or catalogue or completions))
-            of_degrees = read(completions, fields.COMPLETIONS, bool(main or majors or catalogue))
-            of_courses = read(catalogue, fields.CATALOGUE, bool(main or majors or completions))
+            url = environment.source_url
+            main = open_query(url.get_secret_value(), query) if query and url else file
+            files = {"transcripts": main, "majors": majors, "completions": completions, "catalogue": catalogue}
+            given = {name: source for name, source in files.items() if source}
+            inputs = read_inputs(given, options, sheet or [], environment.max_file_mb)
             show("Reading", 1, 1)
         with writing(database()) as connection:
             with progress_bars() as show:
-                summary = run_import(
-                    connection, main, of_majors, of_courses, of_degrees, snapshot, partial(show, "Writing")
-                )
+                summary = run_import(connection, inputs, snapshot, partial(show, "Writing"))
             pending = dry_run or unconfirmed(summary, confirmed)
-            print_summary([found for found in (main, of_majors, of_degrees, of_courses) if found], summary, pending)
+            print_summary(inputs.given, summary, pending)
             if pending:
                 connection.rollback()
         return summary
@@ -97,7 +100,7 @@ def import_records(
     if unconfirmed(summary, {}) and not dry_run:
         # Asked outside the transaction, so that other writers do not wait for the answer.
         if not (sys.stdin.isatty() and typer.confirm("Import it anyway?", err=True)):
-            doubts = " ".join(doubt.message for doubt in summary.doubts)
+            doubts = " ".join(doubt.message for doubt in summary.doubts[:DOUBTS_REPEATED])
             raise CoursecastError(f"{doubts} Nothing was changed. Correct the export, or confirm it with --yes.")
         confirmed = {doubt.subject: doubt.rows for doubt in summary.doubts}
         summary = attempt(confirmed)

@@ -11,8 +11,8 @@ from statistics import median_high
 from app.cli.console import print_table, say
 from app.cli.term import describe_present
 from app.importing.fields import Fields
-from app.importing.importer import Summary
 from app.importing.renumbering import Renumbering
+from app.importing.summary import Summary
 from app.institution.text import number
 from app.spreadsheet import as_text
 from models.data.records import YEAR
@@ -76,7 +76,7 @@ def _grades(summary: Summary) -> list[tuple[str, str, str, str]]:
     """Each code on a line, and plain numbers as one range for those that pass and one for those that fail."""
     rows: list[tuple[str, str, str, str]] = []
     numbers: dict[str, list[tuple[float, int]]] = {}
-    for grade, ((points, status), rows_with) in sorted(summary.grades.items()):
+    for grade, status, points, rows_with in sorted(summary.grades, key=lambda counted: counted[:2]):
         if points is not None and points == number(grade.removesuffix("%")):
             numbers.setdefault(status, []).append((points, rows_with))
         else:

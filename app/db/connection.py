@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select, text
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, ProgrammingError
 
 import migrations
 from app.db import tables
@@ -14,7 +14,9 @@ from models.errors import CoursecastError
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
 SCHEMA_REVISION = "0002"
-POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000}
+POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000, "client_encoding": "utf8"}
+# PostgreSQL's codes for a missing privilege, and for having no schema that may be used.
+_NOT_PERMITTED = ("42501", "3F000")
 
 
 def parse_url(url: str) -> URL:
@@ -29,7 +31,8 @@ def make_engine(url: str, lock_seconds: int = 60) -> Engine:
     """A writer waits `lock_seconds` for another. Errors never quote the values of a query."""
     parsed = parse_url(url)
     if parsed.get_backend_name() == "postgresql":
-        options = POSTGRES_OPTIONS | {"application_name": "coursecast"}
+        # Behind a pooler, the next transaction may be on a server connection that lacks a prepared statement.
+        options = POSTGRES_OPTIONS | {"application_name": "coursecast", "prepare_threshold": None}
         engine = create_engine(parsed, hide_parameters=True, pool_pre_ping=True, connect_args=options)
         return engine.execution_options(lock_seconds=lock_seconds)
     if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
@@ -63,12 +66,27 @@ def migrate(engine: Engine) -> None:
         if connection.dialect.name == "postgresql":
             # Replicas that start together take turns.
             connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('coursecast migrate'))"))
+            remedy = _grant_needed(connection)
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
         try:
             command.upgrade(settings, "head")
         except util.CommandError as error:
             raise CoursecastError(f"The database is from a newer release ({error}). Upgrade Coursecast.") from error
+        except ProgrammingError as error:
+            if getattr(error.orig, "sqlstate", None) not in _NOT_PERMITTED:
+                raise
+            cause = str(error.orig).splitlines()[0]
+            raise CoursecastError(f"The database user may not change the schema ({cause}). {remedy}") from error
+
+
+def _grant_needed(connection: Connection) -> str:
+    names = "SELECT quote_ident(current_user), quote_ident(coalesce(current_schema(), 'public'))"
+    user, schema = connection.execute(text(names)).one()
+    return (
+        f"Have an administrator run `GRANT USAGE, CREATE ON SCHEMA {schema} TO {user};` in this database. "
+        f"{user} must also own any Coursecast tables that are there."
+    )
 
 
 @contextmanager

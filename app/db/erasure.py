@@ -2,7 +2,7 @@
 
 import hmac
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 
 from sqlalchemy import Connection, Engine, delete, insert, select, update
@@ -16,26 +16,32 @@ def erase(connection: Connection, student_id: str) -> None:
     taken = connection.scalars(select(attempts.c.course_id).where(attempts.c.student_id == student_id)).all()
     for table in STUDENT_TABLES:
         connection.execute(delete(table).where(table.c.student_id == student_id))
-    connection.execute(insert(erasures).values(digest=digest(read_salt(connection), student_id)))
+    salt = connection.execute(select(institution.c.erasure_salt)).scalar_one()
+    lift_erasure(connection, student_id)
+    connection.execute(insert(erasures).values(digest=_digest(salt, student_id), salt=salt))
     drop_unused_courses(connection, taken)
     request_flush(connection)
     revise(connection)
 
 
 def lift_erasure(connection: Connection, student_id: str) -> None:
-    connection.execute(delete(erasures).where(erasures.c.digest == digest(read_salt(connection), student_id)))
+    digests = [_digest(salt, student_id) for salt in _salts(connection)]
+    connection.execute(delete(erasures).where(erasures.c.digest.in_(digests)))
 
 
-def erased_among(connection: Connection, student_ids: Collection[str]) -> list[str]:
-    erased, salt = set(connection.scalars(select(erasures.c.digest))), read_salt(connection)
-    return [student_id for student_id in student_ids if digest(salt, student_id) in erased] if erased else []
+def erased_among(
+    connection: Connection, student_ids: Collection[str], spellings: Callable[[str], Iterable[str]] = lambda key: [key]
+) -> list[str]:
+    """Those that were erased under any of their `spellings`."""
+    erased, salts = set(connection.scalars(select(erasures.c.digest))), _salts(connection)
+    return [key for key in student_ids if any(_digest(salt, s) in erased for salt in salts for s in spellings(key))]
 
 
-def read_salt(connection: Connection) -> str:
-    return str(connection.scalar(select(institution.c.erasure_salt)))
+def _salts(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(erasures.c.salt).distinct()))
 
 
-def digest(salt: str, student_id: str) -> str:
+def _digest(salt: str, student_id: str) -> str:
     return hmac.digest(salt.encode(), student_id.encode(), "sha256").hex()
 
 

@@ -85,7 +85,13 @@ courses = Table(
     Column("title_term", Integer),
 )
 
-erasures = Table("erasures", metadata, Column("digest", Id, primary_key=True))
+# A restore brings erasures from another database, each with the salt that it had there.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("digest", Id, primary_key=True),
+    Column("salt", Text, nullable=False, server_default=""),
+)
 
 api_keys = Table(
     "api_keys",

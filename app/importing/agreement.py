@@ -37,8 +37,11 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
         grading=Grading(scale=scale, codes=codes),
         terms=TermRules.model_validate(stored.terms.model_dump() | own_terms | seasons),
         similar_courses=options.similar_courses or stored.similar_courses,
+        shared_ids=options.shared_ids or stored.shared_ids,
         coming_term=stored.coming_term,
     )
+    if bound and not snapshot and (rules.shared_ids == "separate") != (stored.shared_ids == "separate"):
+        raise CoursecastError("--shared-ids would change the stored students' ids. Import all rows with --snapshot.")
     if bound and not snapshot and codes != stored.grading.codes:
         _check_same(connection, attempts.c.grade, stored.grading.meaning, rules.grading.meaning)
     if bound and not snapshot and own_terms:

@@ -1,56 +1,106 @@
 """Text files with a separator, and the report furniture around their rows."""
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector
 
 from app.importing.headers import recognised
 from app.importing.options import Options
-from app.importing.table import Source, is_caption
+from app.importing.table import Source, is_caption, stack
 from models.errors import CoursecastError
 
 HEADER_LINES = 50
 SEPARATORS = ",;\t|^~"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
+# Characters read at a time, so that a large file is never held whole.
+BLOCK_SIZE = 8 * 1024 * 1024
+# Bytes that are not UTF-8 are read as Windows-1252, so a file pieced together from both comes out intact.
+WINDOWS_BYTES = "coursecast.windows-1252"
+Opener = Callable[[], IO[bytes]]
 
 
-def find_header(rows: Sequence[Sequence[str]], options: Options) -> tuple[tuple[int, int], int]:
+def _as_windows(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(WINDOWS_BYTES, _as_windows)
+
+
+def find_header(rows: Sequence[Sequence[str]], options: Options) -> tuple[tuple[int, ...], int]:
     """How header-like the best row is, and which: the first with most known names, or else with most cells."""
-    scores = [(recognised(row, options.columns), sum(bool(cell.strip()) for cell in row)) for row in rows]
+    scores = [(recognised(row, options.named_columns()), sum(bool(cell.strip()) for cell in row)) for row in rows]
     # One known word may be a title's, as in "Term:,Fall 2016", so it only breaks ties in width.
     ranks = [(known, filled) if known > 1 else (0, 2 * filled + known) for known, filled in scores]
     if not any(filled for _, filled in scores):
         raise CoursecastError("The file is empty.")
-    return max(ranks), ranks.index(max(ranks))
+    known, width = max(ranks)
+    header = ranks.index((known, width))
+    # A separator that only occurs inside some cells does not give rows of one width.
+    alike = sum(len(row) == len(rows[header]) > 1 for row in rows[header:])
+    return (known, alike, width), header
 
 
-def open_delimited(name: str, content: bytes, options: Options) -> Source:
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise CoursecastError(f"{name}, line {line}: a NUL character. Save the file as CSV in UTF-8, or as .xlsx.")
-    lines = list(islice(_LINE.finditer(text), HEADER_LINES))
+def open_delimited(name: str, opener: Opener, options: Options) -> Source:
+    with _as_text(opener) as text:
+        lines = list(islice(text, HEADER_LINES))
+    _refuse_nul(name, "".join(lines), 1)
     try:
-        tops = {separator: [_cells(line[0], separator) for line in lines] for separator in SEPARATORS}
+        tops = {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
     except csv.Error as error:
         raise CoursecastError(f"{name} is not a table: {error}.") from error
     separator = max(SEPARATORS, key=lambda separator: find_header(tops[separator], options)[0])
     header = find_header(tops[separator], options)[1]
-    headers, body = tops[separator][header], text[lines[header].end() :]
+    headers = tops[separator][header]
     # Some exports end every row but the header with a separator.
     below = [row for row in tops[separator][header + 1 :] if len(row) > 1]
     if below and all(len(row) == len(headers) + 1 and not row[-1] for row in below):
         headers = [*headers, ""]
-    source = Source(name, headers, lambda columns: _read(source, body, separator, columns, header + 2))
+
+    def read(columns: list[int]) -> pd.DataFrame:
+        return stack([_read(source, body, separator, columns, line) for line, body in _blocks(opener, header + 1)])
+
+    source = Source(name, headers, read)
     return source
+
+
+def _as_text(opener: Opener) -> io.TextIOWrapper:
+    file = opener()
+    start = file.read(4)
+    rest, marked = EncodingDetector.strip_byte_order_mark(start)
+    file.seek(len(start) - len(rest))
+    return io.TextIOWrapper(file, marked or "utf-8", WINDOWS_BYTES)
+
+
+def _blocks(opener: Opener, skipped: int) -> Iterator[tuple[int, str]]:
+    """Runs of whole rows, each with its first line's number. There is always one."""
+    with _as_text(opener) as text:
+        line = len(list(islice(text, skipped))) + 1
+        while True:
+            parts = [text.read(BLOCK_SIZE), text.readline()]
+            quotes = sum(part.count('"') for part in parts)
+            while quotes % 2 and parts[-1]:
+                parts.append(text.readline())
+                quotes += parts[-1].count('"')
+            body = "".join(parts)
+            yield line, body
+            if not parts[-1]:
+                return
+            line += body.count("\n")
+
+
+def _refuse_nul(name: str, text: str, first_line: int) -> None:
+    if "\0" in text:
+        line = first_line + text.count("\n", 0, text.index("\0"))
+        raise CoursecastError(f"{name}, line {line}: a NUL character. Save the file as CSV in UTF-8, or as .xlsx.")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -59,6 +109,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _read(source: Source, body: str, separator: str, columns: list[int], first_line: int) -> pd.DataFrame:
     """Arrow reads a regular file. One with uneven rows or unusual quoting needs a reader that counts lines."""
+    _refuse_nul(source.name, body, first_line)
     names, content = [str(column) for column in range(len(source.headers))], body.rstrip("\r\n").encode() + b"\n"
     try:
         table = pyarrow.csv.read_csv(
@@ -114,6 +165,8 @@ def _evened(source: Source, row: list[str], line: int) -> list[str]:
     if not filled or (len(row) > width and not "".join(row[width:]).strip()):
         return (row + [""] * width)[:width]
     whole_row = any(filled[0].count(separator) == width - 1 for separator in SEPARATORS)
+    if source.sparse and len(row) < width and not whole_row:
+        return row + [""] * (width - len(row))
     if is_caption(filled[0], alone=len(filled) == 1 and not whole_row):
         source.captions.append(line)
         return [""] * width

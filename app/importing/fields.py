@@ -2,37 +2,32 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from app import limits
+from app.importing.forms import CATALOGUE, GRADEBOOK, Form, columns_of
 from app.importing.gradebook import course_columns, melt
-from app.importing.headers import Columns, detect_preset, header_key, map_columns, require
+from app.importing.headers import Columns, detect_preset
 from app.importing.options import Field, Options
-from app.importing.table import Source, is_caption, join, look_up, recode, tidy
+from app.importing.table import SPREADSHEET_ERRORS, UNCALCULATED, Source, is_caption, join, look_up, recode, tidy
 from app.institution.text import fold
 from models.errors import CoursecastError
 
-TRANSCRIPT: list[Field] = [
-    "student_id", "course_id", "subject", "number", "grade", "outcome", "term", "year", "credits",
-    "major", "second_major", "department", "title", "institution",
-]  # fmt: skip
-GRADEBOOK: list[Field] = ["student_id", "term", "year", "major", "second_major"]
-MAJORS: list[Field] = ["student_id", "major", "second_major", "term", "year"]
-COMPLETIONS: list[Field] = ["student_id", "term", "year", "major", "second_major"]
-CATALOGUE: list[Field] = [
-    "course_id", "subject", "number", "title", "department", "credits",
-    "prerequisites", "terms_offered", "equivalent_to", "retired",
-]  # fmt: skip
 _LENGTHS = {
     "student_id": limits.STUDENT_ID_LENGTH,
     "course_id": limits.COURSE_ID_LENGTH,
     "grade": limits.CODE_LENGTH,
     "term": limits.CODE_LENGTH,
-    "prerequisites": 10 * limits.TITLE_LENGTH,
+    **dict.fromkeys(["prerequisites", "corequisites", "strict_corequisites"], 10 * limits.TITLE_LENGTH),
 }
+# A failed lookup in one of these says nothing, as a blank does.
+_DESCRIPTIVE = ["title", "department", "major", "second_major", "section"]
+# Among ids like these, a phrase alone in its row is a heading.
+_CODE = re.compile(r"(\S+ ){0,2}\S*[0-9]\S*( \S+)?|\S*")
 _MANGLED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
 
 
@@ -45,17 +40,14 @@ class Fields:
     ignored: list[str]
 
 
-def read_fields(source: Source, options: Options, wanted: list[Field], lenient: bool = False) -> Fields:
-    """With `lenient`, columns named for another file of the same import need not be in this one."""
-    headers = source.headers
+def read_fields(source: Source, options: Options, form: Form) -> Fields:
+    headers, named = source.headers, options.columns
     if preset := options.preset or detect_preset(headers):
         options = options.model_copy(update={"preset": preset})
-    keys = set(map(header_key, headers))
-    named = {f: h for f, h in options.columns.items() if not lenient or (isinstance(h, str) and header_key(h) in keys)}
-    columns = map_columns(headers, wanted, named, preset)
-    _check_columns(columns, wanted, headers, named)
-    courses = course_columns(headers, columns, options) if wanted is GRADEBOOK else []
+    columns = columns_of(source, form, options)
+    courses = course_columns(headers, columns, options) if form is GRADEBOOK else []
     read = sorted({column for chosen in columns.values() for column in chosen}.union(courses))
+    source.sparse = form is CATALOGUE
     cells = source.read(read)
     cells = _without_furniture(source, pd.DataFrame({column: recode(cells[column], tidy) for column in read}), courses)
     if cells.empty:
@@ -65,41 +57,24 @@ def read_fields(source: Source, options: Options, wanted: list[Field], lenient: 
         rows[name] = _without_points(rows[name])
     if courses:
         rows = melt(source, rows, cells, courses)
-    _combine_course(source, rows, columns, named)
+    if form is not CATALOGUE:
+        for name in rows.columns.intersection(_DESCRIPTIVE):
+            rows[name] = recode(rows[name], lambda cell: "" if cell in SPREADSHEET_ERRORS else cell)
+    for name in rows.columns:
+        source.refuse(rows[name], partial(_formula_problem, name))
+    rows = _with_course_ids(source, rows, named, form)
     _combine_term(source, rows, columns)
     for name, prefix in (("student_id", options.student_prefix), ("course_id", options.course_prefix)):
         if name in rows:
-            source.refuse(rows[name], lambda value, name=name: _id_problem(name, value))  # type: ignore[misc]
-            rows[name] = recode(rows[name], prefix.__add__) if prefix else rows[name]
+            # In a catalogue, a row with no id continues the one above.
+            source.refuse(rows[name], partial(_id_problem, name, form is CATALOGUE))
+            rows[name] = recode(rows[name], partial(_prefixed, prefix)) if prefix else rows[name]
     for name in rows.columns:
-        source.refuse(rows[name], lambda value, name=name: _text_problem(name, value))  # type: ignore[misc]
+        source.refuse(rows[name], partial(_text_problem, name))
     columns |= {"course_id": courses} if courses else {}
     in_use = {column for chosen in columns.values() for column in chosen}
     ignored = [header for column, header in enumerate(headers) if column not in in_use and header.strip()]
     return Fields(source, options, rows, {f: [headers[c] for c in chosen] for f, chosen in columns.items()}, ignored)
-
-
-def _check_columns(columns: Columns, wanted: list[Field], headers: list[str], named: dict[Field, Any]) -> None:
-    keys = {field: header_key(headers[chosen[0]]) for field, chosen in columns.items() if field not in named}
-    if keys.get("number") == "number" and keys.get("course_id") in ("courseid", "coursecode", "modulecode", "unitcode"):
-        # A bare "#" or "Number" may only count the rows.
-        del columns["number"]
-    if "subject" in columns and "number" in columns and "course_id" not in named:
-        # Beside a subject and a number, a course id is the system's own key, which advisers do not know.
-        columns.pop("course_id", None)
-    elif "course_id" in columns or "department" not in columns:
-        columns.pop("number", None)
-    if "outcome" in columns and "grade" not in columns:
-        columns["grade"] = columns.pop("outcome")
-    if "student_id" in wanted:
-        require(columns, "student_id", headers)
-    if "course_id" in wanted and "number" not in columns:
-        others = ", or its two parts as subject and number, or pass --gradebook if each course has its own column"
-        require(columns, "course_id", headers, others)
-    if wanted is COMPLETIONS and "year" not in columns:
-        require(columns, "term", headers)
-    if wanted is TRANSCRIPT or wanted is MAJORS:
-        require(columns, "grade" if wanted is TRANSCRIPT else "major", headers)
 
 
 def _without_points(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -111,9 +86,12 @@ def _without_points(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) -> pd.DataFrame:
     """Drop blank rows, repeated headers, rules, totals and page captions."""
-    filled = sum((cells[column] != "").to_numpy().astype(np.int32) for column in cells)
+    filled = sum((cells[column] != "").to_numpy().astype(np.int16) for column in cells)
     first = cells[cells.columns[0]]
     opens = {alone: {value: is_caption(value, alone) for value in first.cat.categories} for alone in (False, True)}
+    if source.sparse:
+        coded = sum(bool(_CODE.fullmatch(value)) for value in first.cat.categories) > len(first.cat.categories) / 2
+        opens[True] = {v: opens[coded and not _CODE.fullmatch(v)][v] for v in first.cat.categories}
     repeats = np.logical_and.reduce([cells[c].eq(h.strip()) for c, h in enumerate(source.headers) if c in cells])
     rules = np.logical_and.reduce(
         [look_up(cells[c], {v: not v.strip("-=_ ") for v in cells[c].cat.categories}, bool) for c in cells]
@@ -125,7 +103,7 @@ def _without_furniture(source: Source, cells: pd.DataFrame, courses: list[int]) 
     return cells[~dropped] if dropped.any() else cells
 
 
-def _combine_course(source: Source, rows: pd.DataFrame, columns: Columns, named: dict[Field, Any]) -> None:
+def _with_course_ids(source: Source, rows: pd.DataFrame, named: dict[Field, Any], form: Form) -> pd.DataFrame:
     if "course_id" in rows and "course_id" not in named and all(v[:1].isdigit() for v in rows.course_id.unique()):
         if "subject" in rows:
             rows["number"] = rows.course_id
@@ -134,13 +112,19 @@ def _combine_course(source: Source, rows: pd.DataFrame, columns: Columns, named:
                 f"{source.name} has the same course numbers in several departments. If the department is part of the "
                 "course's name, pass --column subject=HEADER; if not, confirm the id with --column course_id=HEADER."
             )
+    if "key" in rows and (slots := (rows.key != "") & (rows.number == "")).any():
+        # A curriculum lists electives, and the headings of its parts, with no course's number.
+        source.captions += rows.index[slots].tolist()
+        rows = rows[~slots]
     if "number" in rows:
-        subject = rows["subject" if "subject" in rows else "department"]
-        for name, part in (("subject", subject), ("course number", rows.number)):
-            source.refuse(part, lambda value, name=name: None if value else f"the {name} is empty")  # type: ignore[misc]
-        rows["course_id"] = join([subject, rows.pop("number")], " ")
+        subject, number = rows["subject" if "subject" in rows else "department"], rows.pop("number")
+        own = (subject != "") | (number != "") | (form is not CATALOGUE)
+        source.refuse(subject[own], lambda value: None if value else "the subject is empty")
+        source.refuse(number[own], lambda value: None if value else "the course number is empty")
+        rows["course_id"] = join([subject, number], " ")
     if "subject" in rows and "department" not in rows:
         rows["department"] = rows.subject
+    return rows
 
 
 def _combine_term(source: Source, rows: pd.DataFrame, columns: Columns) -> None:
@@ -155,8 +139,20 @@ def _combine_term(source: Source, rows: pd.DataFrame, columns: Columns) -> None:
         rows["term"] = join([year, rows.term], " ")
 
 
-def _id_problem(name: str, value: str) -> str | None:
-    if not value:
+def _prefixed(prefix: str, value: str) -> str:
+    return value and prefix + value
+
+
+def _formula_problem(name: str, value: str) -> str | None:
+    if value == UNCALCULATED:
+        return f"the {name} is a formula with no stored value. Open the workbook in a spreadsheet, and save it again"
+    if value in SPREADSHEET_ERRORS:
+        return f"the {name} is the spreadsheet error {value}. Correct the formula, or empty the cell"
+    return None
+
+
+def _id_problem(name: str, may_be_empty: bool, value: str) -> str | None:
+    if not value and not may_be_empty:
         return f"the {name} is empty. Fill it in, or remove the row"
     if _MANGLED.fullmatch(value):
         return f"the {name} {value!r} was rounded by a spreadsheet. Export that column as text"

@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from app.db.merge import Changes, TermChanges
 from app.institution.terms import TermRules
 from models.data.terms import TermSize, stray_terms
 
-# Corrections remove less than this share of what is stored.
+# Corrections remove or blank less than this share of final results, or else only a few rows.
 CORRECTED_SHARE = 0.05
+FEW_RESULTS = 5
+# Changes of grade touch less than this share of a term's results, and drops take less of its rows; or else a class.
+REGRADED_SHARE = 0.25
+DROPPED_SHARE = 0.3
+ONE_CLASS = 20
 
 
 class Doubt(NamedTuple):
@@ -23,14 +29,53 @@ def large_removal(things: str, removed: int, stored: int) -> list[Doubt]:
     return [Doubt(things, removed, f"The snapshot removes {removed:,} of {stored:,} {things}. Is it cut short?")]
 
 
+def lost_results(changes: Changes, before: Mapping[int, TermSize], terms: TermRules, regraded: bool) -> list[Doubt]:
+    """Final results rarely change, so each term's are guarded. `regraded` means that the scale or its codes changed."""
+    doubts = []
+    for term in sorted(changes.terms.keys() & before.keys()):
+        doubts += _of_term(terms.label(term) or "the records", changes.terms[term], before[term], regraded)
+    removed = sum(own.removed for own in changes.terms.values())
+    doubts += large_removal("results", removed, max(sum(size.finished for size in before.values()), removed))
+    # A file of a few students is a small part of every term.
+    blanked = sum(own.blanked for own in changes.terms.values())
+    if blanked > max(FEW_RESULTS, changes.unchanged):
+        doubts.append(Doubt("blanked", blanked, f"{blanked:,} results would be in progress again. Are grades missing?"))
+    return doubts
+
+
 def new_strays(before: Mapping[int, TermSize], after: Mapping[int, TermSize], terms: TermRules) -> list[Doubt]:
     """A term that was confirmed once is not asked about again."""
+    question = "years after the other terms. Is the year mistyped?"
     return [
-        Doubt(
-            f"stray {term}",
-            after[term].rows,
-            f"{after[term].rows:,} rows are in {terms.label(term)}, years after the other terms. Is the year mistyped?",
-        )
+        Doubt(f"stray {term}", after[term].rows, f"{after[term].rows:,} rows are in {terms.label(term)}, {question}")
         for term in stray_terms(after)
         if term not in before
     ]
+
+
+def lost_zeros(kind: str, twins: Mapping[str, str]) -> list[Doubt]:
+    if not twins:
+        return []
+    new, stored = next(iter(twins.items()))
+    message = (
+        f"{len(twins):,} new {kind} ids differ from stored ones only in leading zeros, as {new!r} does from "
+        f"{stored!r}, and would be other {kind}s. Was that column exported as numbers rather than text?"
+    )
+    return [Doubt(f"{kind} zeros", len(twins), message)]
+
+
+def _of_term(label: str, own: TermChanges, size: TermSize, regraded: bool) -> list[Doubt]:
+    def many(lost: int) -> bool:
+        return lost > max(CORRECTED_SHARE * size.finished, FEW_RESULTS) or lost >= size.finished > 1
+
+    results, shrunk = f"of {size.finished:,} results in {label}", own.dropped - own.added
+    found = []
+    if many(own.blanked) and not regraded:
+        found.append(("blanked", own.blanked, f"{results} would be in progress again. Are grades missing?"))
+    if many(own.removed):
+        found.append(("removed", own.removed, f"{results} would be removed. Is the export cut short?"))
+    if own.altered > max(REGRADED_SHARE * size.finished, ONE_CLASS) and not regraded:
+        found.append(("altered", own.altered, f"{results} would change. Is it the right column?"))
+    if shrunk > max(DROPPED_SHARE * size.rows, ONE_CLASS):
+        found.append(("dropped", shrunk, f"of {size.rows:,} rows in {label} would go. Is the export cut short?"))
+    return [Doubt(f"{kind} {label}", rows, f"{rows:,} {rest}") for kind, rows, rest in found]

@@ -10,7 +10,7 @@ from app.institution.text import MISSING, fold
 
 UNDECLARED = ""
 _UNDECLARED_NAMES = {"undeclared", "undecided", "und", "undc", "undl", "no major"}
-_UNSTATED = MISSING | {"unknown"}
+_UNSTATED = MISSING | {"unknown", "missing"}
 
 
 def major_columns(rows: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """From fields as typed to attempts as stored."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,91 +10,71 @@ import pandas as pd
 from app import limits
 from app.importing.duplicates import settle_repeats
 from app.importing.fields import Fields
-from app.importing.headers import header_key
-from app.importing.table import look_up, recode
+from app.importing.gradebook import refuse_ungraded_columns
+from app.importing.table import look_up, numbers, recode
+from app.importing.terms import term_places
 from app.institution.grading import Grading, Meaning
 from app.institution.terms import TermRules
-from app.institution.text import MISSING, fold, number
-from models.arrays import Array
+from app.institution.text import MISSING, fold, number, squeeze
 from models.data.records import NO_TERM, Status
 from models.errors import CoursecastError
 
 STATUSES = [*(status.value for status in Status), "skip"]
 _CHOICES = 'grade points, or "passed", "failed", "withdrawn", "in_progress", "audit", "transfer" or "skip"'
 
-
-@dataclass
-class Interpreted:
-    rows: pd.DataFrame
-    # Each grade as typed: its meaning, and its number of rows.
-    grades: dict[str, tuple[Meaning, int]]
-    notes: list[str] = field(default_factory=list)
+# On a numeric scale with letter grades, these could be letters of that scale, and not what they usually are.
+_LETTERS, _ALSO_LETTERS = {"a", "b", "c", "d", "e"}, {"s", "p", "f"}
 
 
-def settle_terms(fields: Fields, rules: TermRules) -> TermRules:
-    if "term" not in fields.rows:
-        return rules
-    labels = fields.rows.term.unique().tolist()
-    try:
-        settled = rules.settle(labels)
-    except ValueError as error:
-        raise CoursecastError(f"{fields.source.name}: {error}.") from None
-    academic = header_key("".join(fields.used.get("year", ""))) in ("academicyear", "acadyear", "schoolyear")
-    if academic and settled.style == "seasons" and not settled.year_is and max(labels).split()[0].isdecimal():
-        raise CoursecastError(
-            f"{fields.source.name}: an academic year written as one number could be the year in which it starts or "
-            'ends. Set `year_is` to "start", "end" or "calendar" under [terms] in the settings.'
-        )
-    return settled
-
-
-def term_places(fields: Fields, rules: TermRules) -> Array:
-    rows = fields.rows
-    if "term" not in rows:
-        return np.full(len(rows), NO_TERM)
-    return look_up(rows.term, fields.source.parsed(rows.term, "term", lambda t: rules.place(t) if t else NO_TERM), int)
-
-
-def credits_of(fields: Fields) -> Array:
-    def parse(text: str) -> float:
-        value = number(text)
-        if fold(text) not in MISSING and (value is None or not 0 <= value <= limits.MOST_CREDITS):
-            raise ValueError("is not a number of credits. To leave the column out, pass --column credits=")
-        return np.nan if value is None else value
-
-    rows = fields.rows
-    if "credits" not in rows:
-        return np.full(len(rows), np.nan)
-    return look_up(rows.credits, fields.source.parsed(rows.credits, "value", parse), float)
-
-
-def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> Interpreted:
-    rows, grades = fields.rows, _grade_meanings(fields, grading)
-    points = look_up(rows.grade, {grade: meaning[0] for grade, (meaning, _) in grades.items()}, float)
-    status = look_up(rows.grade, {grade: STATUSES.index(meaning[1]) for grade, (meaning, _) in grades.items()}, int)
+def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> list[str]:
+    """Turn `fields.rows` into attempts, in stored order. Returns notes on the rows that were not kept as they came."""
+    rows, grades, notes = fields.rows, _grade_meanings(fields, grading), []
+    points = numbers(rows.grade, {grade: meaning[0] for grade, (meaning, _) in grades.items()})
+    status = look_up(rows.grade, {grade: STATUSES.index(meaning[1]) for grade, (meaning, _) in grades.items()}, np.int8)
     if "outcome" in rows:
-        stated = look_up(rows.outcome, _outcome_meanings(fields), int)
+        stated = look_up(rows.outcome, _outcome_meanings(fields), np.int8)
         status = np.where(stated < 0, status, stated)
-        points[status > STATUSES.index("failed")] = np.nan
-    rows = rows.assign(
+        points = points.where(status <= STATUSES.index("failed"))
+    fields.rows = rows = rows.assign(
         term_order=term_places(fields, terms),
-        term=recode(rows.term, lambda term: term or None) if "term" in rows else None,
+        term=recode(rows.term, lambda term: term or None) if "term" in rows else _missing(rows),
         grade=recode(rows.grade, lambda grade: grade or None),
         points=points,
         status=pd.Categorical(STATUSES)[status],
-        credits=credits_of(fields),
+        credits=_credits(fields) if "credits" in rows else _missing(rows),
     )
-    found = Interpreted(rows, grades)
     if skipped := int((rows.status == "skip").sum()):
-        rows = rows[rows.status != "skip"]
-        found.notes.append(f"{skipped:,} rows were skipped, as the settings ask.")
-    undated = rows[(rows.term_order == NO_TERM) & (rows.status != "transfer")]
+        fields.rows = rows = rows[rows.status != "skip"]
+        notes.append(f"{skipped:,} rows were skipped, as the settings ask.")
+    undated = rows.index[(rows.term_order == NO_TERM) & (rows.status != "transfer")]
     if rows.term_order.any() and len(undated):
         problem = f"the term is empty, as on {len(undated) - 1:,} more rows. Only transfer credit may have no term."
-        raise fields.source.error(undated.index[0], problem)
-    found.rows, note = settle_repeats(fields.source.name, rows, fields.options.duplicates)
-    found.notes += [note] if note else []
-    return found
+        raise fields.source.error(undated[0], problem)
+    if fields.options.gradebook:
+        refuse_ungraded_columns(rows, grading.scale, fields.options)
+    fields.rows, repeated = settle_repeats(fields.source.name, rows, fields.options.duplicates, grading.scale, terms)
+    return notes + repeated
+
+
+def _missing(rows: pd.DataFrame) -> "pd.Categorical[Any]":
+    return pd.Categorical([None])[np.zeros(len(rows), np.int8)]
+
+
+def _credits(fields: Fields) -> "pd.Series[Any]":
+    def parse(text: str) -> float | None:
+        value = number(text)
+        if fold(text) not in MISSING and (value is None or not 0 <= value <= limits.MOST_CREDITS):
+            raise ValueError("is not a number of credits. To leave the column out, pass --column credits=")
+        return value
+
+    return numbers(fields.rows.credits, fields.source.parsed(fields.rows.credits, "value", parse))
+
+
+def _doubtful_letters(grades: list[str], unknown: Collection[str], grading: Grading) -> list[str]:
+    with_points = [code for code, meaning in grading.codes.items() if isinstance(meaning, float)]
+    if grading.scale.letters or not _LETTERS & {squeeze(code).rstrip("+-") for code in (*unknown, *with_points)}:
+        return []
+    return [grade for grade in grades if squeeze(grade) in _ALSO_LETTERS - grading.codes.keys()]
 
 
 def _grade_meanings(fields: Fields, grading: Grading) -> dict[str, tuple[Meaning, int]]:
@@ -104,14 +84,14 @@ def _grade_meanings(fields: Fields, grading: Grading) -> dict[str, tuple[Meaning
             meanings[str(grade)] = grading.meaning(str(grade)), count
         except ValueError as error:
             unknown[str(grade)] = str(error)
-    numbers = {grade: problem for grade, problem in unknown.items() if number(grade) is not None}
-    if numbers:
+    numeric = {grade: problem for grade, problem in unknown.items() if number(grade) is not None}
+    if numeric:
         advice = "Correct it, or give its meaning under [grades] in the settings"
         if grading.scale.letters:
             advice = "Declare a numeric scale at the first import, such as --scale=0..100 --pass-mark=50"
-        fields.source.refuse(column, lambda g: f"the grade {g!r} {numbers[g]}. {advice}" if g in numbers else None)
-    if unknown:
-        raise _unknown_codes(fields, column, list(unknown), "grades", f"{_CHOICES}. The scale is {grading.scale}")
+        fields.source.refuse(column, lambda g: f"the grade {g!r} {numeric[g]}. {advice}" if g in numeric else None)
+    if codes := [*unknown, *_doubtful_letters(list(meanings), unknown, grading)]:
+        raise _unknown_codes(fields, column, codes, "grades", f"{_CHOICES}. The scale is {grading.scale}")
     scale = grading.scale
     heights = [((points - scale.worst) / scale.span, n) for (points, _), n in meanings.values() if points is not None]
     if sum(n for _, n in heights) >= 20 and max(heights)[0] <= 0.2 and len(heights) > 2:

@@ -6,9 +6,8 @@ import zlib
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from sqlalchemy import create_engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from app.db.connection import parse_url
-from app.importing.delimited import HEADER_LINES, find_header, open_delimited
+from app.importing.delimited import HEADER_LINES, WINDOWS_BYTES, find_header, open_delimited
 from app.importing.options import Options
 from app.importing.table import Source
 from models.errors import CoursecastError
@@ -39,12 +38,11 @@ def open_file(path: Path, options: Options, limit_mb: int) -> Source:
         if start == b"\xd0\xcf\x11\xe0":
             raise CoursecastError(f"{path.name} is an old .xls or an encrypted workbook. Save it as .xlsx or CSV.")
         if start[:2] != b"\x1f\x8b":
-            return open_delimited(path.name, path.read_bytes(), options)
+            return open_delimited(path.name, lambda: path.open("rb"), options)
         with gzip.open(path) as packed:
             # Seeking unpacks without keeping anything, so a huge file is refused before it fills memory.
             limit.check(packed.seek(limit_mb * MEGABYTE + 1))
-            packed.seek(0)
-            return open_delimited(path.name, packed.read(), options)
+        return open_delimited(path.name, lambda: cast(IO[bytes], gzip.open(path)), options)
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, pa.ArrowException) as error:
         raise CoursecastError(f"{path.name} is damaged or cut short: {error}") from error
 
@@ -72,6 +70,8 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, float | Decimal):
         return np.format_float_positional(float(value), 10, trim="-")
+    if isinstance(value, bytes | memoryview):
+        return bytes(value).decode("utf-8", WINDOWS_BYTES)
     return value.isoformat()[:10] if isinstance(value, date | time) else str(value)
 
 
@@ -108,41 +108,13 @@ def _open_parquet(path: Path, limit: _Limit) -> Source:
 
 
 def _open_workbook(path: Path, options: Options, limit: _Limit) -> Source:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from app.importing.workbook import read_sheet
 
     with zipfile.ZipFile(path) as archive:
         limit.check(sum(member.file_size for member in archive.infolist()))
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = [name for name in book.sheet_names if options.sheet in (None, name)]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except CalamineError as error:
-        raise CoursecastError(f"{path.name} is not a workbook that can be read ({error}). Unzip it first.") from error
-    filled = [name for name, sheet in sheets.items() if sheet.height]
-    if len(filled) != 1:
-        raise CoursecastError(f"{path.name} has the sheets {', '.join(book.sheet_names)}. Choose one with --sheet.")
-    rows: list[list[Any]] = sheets[filled[0]].to_python(skip_empty_area=False)
+    rows = read_sheet(path, options)
     header = find_header([list(map(cell_text, row)) for row in rows[:HEADER_LINES]], options)[1]
-    for column, width in _padded_columns(path, filled[0], header + 2):
-        for row in rows[header + 1 :]:
-            row[column] = cell_text(row[column]).zfill(width) if isinstance(row[column], float | int) else row[column]
     return _from_rows(path.name, list(map(cell_text, rows[header])), rows[header + 1 :], header + 2)
-
-
-def _padded_columns(path: Path, sheet: str, first_line: int) -> set[tuple[int, int]]:
-    """Columns whose numbers are shown with leading zeros, as ids are, and their widths."""
-    import openpyxl
-
-    with path.open("rb") as file:
-        try:
-            rows = openpyxl.load_workbook(file, read_only=True)[sheet].iter_rows(min_row=first_line)
-        except (KeyError, OSError) as error:
-            raise CoursecastError(f"{path.name} is not an .xlsx workbook. Save it as .xlsx or CSV.") from error
-        cells = [
-            (column, cell) for row in islice(rows, 20) for column, cell in enumerate(row) if cell.value is not None
-        ]
-        return {(column, len(cell.number_format)) for column, cell in cells if set(cell.number_format) == {"0"}}
 
 
 def _from_rows(name: str, headers: list[str], rows: Sequence[Sequence[Any]], first_line: int) -> Source:

@@ -1,12 +1,13 @@
 """Columns of text. Work is done once for each distinct value, however many rows share it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from models.arrays import Array
 from models.errors import CoursecastError
@@ -17,6 +18,15 @@ _CAPTION = re.compile(
     re.IGNORECASE,
 )
 _INVISIBLE = {0xFEFF: None, 0x200B: None, 0xA0: " "}
+# Stands for a workbook's formula that has no stored value.
+UNCALCULATED = "#UNCALCULATED!"
+SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+# Rows grouped at a time. Grouping takes several times the memory of the rows.
+SLICE_ROWS = 1_000_000
+
+
+class SheetError(CoursecastError):
+    """A workbook has several sheets, or not the one named."""
 
 
 def tidy(value: str) -> str:
@@ -39,6 +49,8 @@ class Source:
     read: Callable[[list[int]], pd.DataFrame]
     # Lines passed over as headings, totals or rules.
     captions: list[int] = field(default_factory=list)
+    # Whether a row may give only its first cells, as a course with no details does.
+    sparse: bool = False
 
     def error(self, line: object, problem: str) -> CoursecastError:
         return CoursecastError(f"{self.name}, line {line}: {problem}")
@@ -90,6 +102,27 @@ def look_up(column: "pd.Series[Any]", meanings: dict[str, Any], kind: type) -> A
     """Values with no meaning given are not in use."""
     values: Array = np.array([meanings.get(value, 0) for value in column.cat.categories.tolist()], kind)
     return np.asarray(values[column.cat.codes.to_numpy()])
+
+
+def numbers(column: "pd.Series[Any]", meanings: Mapping[str, float | None]) -> "pd.Series[Any]":
+    """A categorical column of numbers, which is a fraction of the size of a plain one. None is missing."""
+    values = [meanings.get(value) for value in column.cat.categories.tolist()]
+    cells = pd.Categorical(np.array(values, float))
+    return pd.Series(cells[column.cat.codes.to_numpy()], column.index)
+
+
+def stack(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Tables of the same categorical columns, one below another."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    index = parts[0].index.append([part.index for part in parts[1:]])
+    columns = {name: union_categoricals([part[name] for part in parts]) for name in parts[0]}
+    return pd.DataFrame(columns, index, copy=False)
+
+
+def slices(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (rows.iloc[start : start + SLICE_ROWS] for start in range(0, len(rows), SLICE_ROWS))
 
 
 def _categorical(values: Sequence[str | None], codes: Array, like: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -9,11 +9,14 @@ from app.institution.terms import TermRules
 from models.data.records import NO_TERM
 
 SimilarCourses = Literal["merge", "keep"]
+SharedIds = Literal["separate", "same"]
 
 
 class Rules(BaseModel):
     grading: Grading = Grading()
     terms: TermRules = TermRules()
     similar_courses: SimilarCourses | None = None
+    # Whether one student id at two institutions is two people.
+    shared_ids: SharedIds | None = None
     # The operator's choice. Without one, the records show which term is coming.
     coming_term: int = NO_TERM

@@ -28,6 +28,8 @@ def upgrade() -> None:
     op.add_column("courses", sa.Column("title_term", sa.Integer))
     op.add_column("institution", sa.Column("awaiting_vacuum", sa.Integer, nullable=False, server_default="0"))
     op.add_column("institution", sa.Column("awaiting_checkpoint", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("erasures", sa.Column("salt", sa.Text, nullable=False, server_default=""))
+    op.execute("UPDATE erasures SET salt = (SELECT erasure_salt FROM institution)")
     _move_majors()
     _add_minimum_grades()
     _infer_sources_of_courses()

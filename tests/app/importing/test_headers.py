@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.importing.fields import TRANSCRIPT
+from app.importing.forms import TRANSCRIPT
 from app.importing.headers import map_columns
 from models.errors import CoursecastError
 
@@ -23,13 +23,15 @@ def test_usual_headers_in_any_case_spacing_and_order(data):
 
     named = {field: typed(data.draw(st.sampled_from(names))) for field, names in USUAL.items()}
     headers = data.draw(st.permutations([*named.values(), "Name", "Date of birth", "Gender"]))
-    assert map_columns(headers, TRANSCRIPT, {}, None) == {field: [headers.index(n)] for field, n in named.items()}
+    assert map_columns(headers, TRANSCRIPT.fields, {}, None) == {
+        field: [headers.index(n)] for field, n in named.items()
+    }
 
 
 @given(st.lists(st.text(max_size=6) | st.sampled_from([name for names in USUAL.values() for name in names])))
 def test_no_column_is_read_as_two_fields(headers):
     try:
-        columns = [column for chosen in map_columns(headers, TRANSCRIPT, {}, None).values() for column in chosen]
+        columns = [column for chosen in map_columns(headers, TRANSCRIPT.fields, {}, None).values() for column in chosen]
     except CoursecastError as error:
         assert "--column" in str(error) or "Rename" in str(error)
     else:
@@ -38,8 +40,8 @@ def test_no_column_is_read_as_two_fields(headers):
 
 def test_rival_columns_are_not_chosen_between():
     with pytest.raises(CoursecastError, match="'Mark', 'Score'"):
-        map_columns(["Student", "Course", "Mark", "Score"], TRANSCRIPT, {}, None)
+        map_columns(["Student", "Course", "Mark", "Score"], TRANSCRIPT.fields, {}, None)
 
 
 def test_a_named_column_wins():
-    assert map_columns(["Grade", "Nota"], TRANSCRIPT, {"grade": "nota"}, None) == {"grade": [1]}
+    assert map_columns(["Grade", "Nota"], TRANSCRIPT.fields, {"grade": "nota"}, None) == {"grade": [1]}

@@ -48,7 +48,7 @@ def test_a_dry_run_shows_the_summary_and_writes_nothing(any_site):
 
 
 def test_a_late_failure_undoes_the_whole_import(any_site):
-    catalogue = any_site.write("catalogue.csv", "course_id,prerequisites\nA 1,Z 9\n")
+    catalogue = any_site.write("catalogue.csv", "course_id,equivalent_to\nA 1,Z 9\n")
     with pytest.raises(CommandError, match="'Z 9' is no known course"):
         any_site.load(FIRST, "--catalogue", catalogue)
     assert any_site.rows() == []
@@ -108,7 +108,10 @@ def test_a_renumbering_is_offered_ready_to_accept(site):
     site.load("student,course,term,grade,title\n" + rows)
     offered = read_rows(site.folder / "renumberings.csv")
     assert [(row["course_id"], row["equivalent_to"]) for row in offered] == [("OLD 1", "NEW 1")]
+    successors = "SELECT course_id, probable_successor FROM courses WHERE probable_successor IS NOT NULL"
+    assert site.query(successors) == [("OLD 1", "NEW 1")]
     assert "renumbered" not in site.run("import", "--catalogue", "renumberings.csv")
+    assert site.query(successors) == []
     assert site.query("SELECT title, equivalent_to FROM courses WHERE course_id = 'OLD 1'") == [("Logic", "NEW 1")]
 
 
@@ -169,3 +172,32 @@ def test_an_equivalence_must_point_to_the_code_in_use(site):
         site.run("import", "--catalogue", catalogue)
     site.write("catalogue.csv", "course_id,equivalent_to,retired\nOLD 1,ZED 1,yes\nZED 1,OLD 1,no\n")
     assert "2 are new" in site.run("import", "--catalogue", catalogue)
+
+
+def test_a_title_follows_the_latest_term_but_not_over_a_catalogues(any_site):
+    def title_after(term, title):
+        any_site.load(f"student,course,term,grade,title\n1,A 1,{term},B,{title}\n")
+        return any_site.query("SELECT title FROM courses")[0][0]
+
+    assert title_after("Fall 2020", "First") == "First"
+    assert title_after("Fall 2021", "Second") == title_after("Fall 2020", "First") == "Second"
+    assert title_after("Fall 2021", "Corrected") == title_after("Spring 2022", "") == "Corrected"
+    any_site.run("import", "--catalogue", any_site.write("catalogue.csv", "course_id,title\nA 1,Listed\n"))
+    assert title_after("Fall 2022", "Third") == "Listed"
+
+
+def test_a_fall_that_starts_a_week_earlier_is_the_same_season(any_site):
+    any_site.load(HEADER + "1,A 1,2023-09-04,B\n1,A 2,2024-01-15,B\n")
+    assert "Coming term: 2025-01-01" in any_site.load(HEADER + "1,A 3,2024-08-26,B\n")
+    any_site.run("import", "--completions", any_site.write("degrees.csv", "student,graduation date\n1,2024-12-18\n"))
+    assert any_site.rows("term_order") == [(2023090,), (2024010,), (2024090,)]
+    assert any_site.query("SELECT term_order FROM completions") == [(2024090,)]
+
+
+def test_a_resit_in_the_same_term_is_a_second_attempt(any_site):
+    first, resit = "1,A 1,2024-05-20,F\n", "1,A 1,2024-06-25,C\n"
+    any_site.load(HEADER + resit + first + "1,A 2,2024-12-10,B\n")
+    any_site.load(HEADER + first + resit, settings="[terms]\nper_year = 2")
+    assert any_site.rows("term_order, attempt, grade")[:2] == [(2024050, 1, "F"), (2024050, 2, "C")]
+    with pytest.raises(CommandError, match="new attempts or corrections"):
+        any_site.load(HEADER + resit)

@@ -90,3 +90,11 @@ def test_the_documented_query_needs_no_column_settings(site, system):
     site.run("import", f"--query={query}")
     assert site.rows("student_id, course_id, points, credits") == [("A1", "MATH 101", 3, 3)]
     assert site.query("SELECT title FROM courses") == [("Algebra",)]
+
+
+def test_pdp_with_study_ids_and_programs(site):
+    site.load(
+        "Study ID,Academic Year,Academic Term,Course Prefix,Course Number,Grade,Number of Credits Attempted,"
+        "Term Program of Study\ng1,2020-21,FALL,MAT,101,3,3,240101\ng1,2020-21,SPRING,MAT,102,2,3,520201\n"
+    )
+    assert site.query("SELECT * FROM declarations ORDER BY 2") == [("g1", 2020090, "240101"), ("g1", 2021020, "520201")]

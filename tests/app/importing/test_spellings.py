@@ -2,12 +2,15 @@
 
 import gzip
 import io
+import re
 import sqlite3
+import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
+from app.importing import delimited
 from tests.support import CommandError
 
 HEADER = "student_id,course_id,term,grade,credits\n"
@@ -44,6 +47,8 @@ SPELLINGS = {
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").replace("A-", "A\u2013").encode("cp1252"),
+    "two encodings": CLEAN.replace("A-", "A\u2013").encode().replace("Ç".encode(), "Ç".encode("cp1252")),
+    "binary parquet": FRAME.assign(student_id=FRAME.student_id.map(str.encode)).to_parquet(),
     "old mac": CLEAN.replace("\n", "\r"),
     "decimal commas": CLEAN.replace(",", ";").replace("1.5", "1,5"),
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -133,6 +138,9 @@ REFUSED = {
     "long id": (CLEAN.replace("2019/0042", "9" * 200), "longer than 128"),
     "extra cell": (CLEAN.replace("1.5", "1,5"), "line 3: 6 cells"),
     "open quote": (CLEAN.replace("FRÇ", '"FRÇ'), "line 3: a quotation mark"),
+    "failed lookup": (CLEAN.replace("2019/0042", "#N/A"), "line 4: the student_id is the spreadsheet error #N/A"),
+    "error cell": (workbook([["student", "course", "grade"], [1, "A 1", "#REF!"]]), "line 2: the grade .* #REF!"),
+    "formula": (workbook([["student", "course", "grade"], [1, "A 1", "=D2"]]), "line 2: .*formula with no stored"),
     "nul": (CLEAN.replace("W", "\0"), "line 3: a NUL"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     "conflict": (CLEAN + "007,MATH 101,Fall 2016,B,3\n", "lines 2 and 6: .* A- and B"),
@@ -149,3 +157,66 @@ def test_a_bad_file_names_the_cause_and_stores_nothing(site, name):
     with pytest.raises(CommandError, match=cause):
         site.load(content)
     assert site.rows() == site.query("SELECT * FROM students") == site.query("SELECT * FROM courses") == []
+
+
+def rewritten(content, pattern, replacement):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(packed, "w") as target:
+        parts = {name: re.subn(pattern, replacement, source.read(name)) for name in source.namelist()}
+        assert any(count for _, count in parts.values())
+        for name, (part, _) in parts.items():
+            target.writestr(name, part)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        (rb'<dimension ref="[^"]*"', b'<dimension ref="A1"'),
+        (rb"<fill>.*?</fill>", b"<fill/>"),
+        (rb' r="[A-C][12]"', b""),
+    ],
+)
+def test_workbooks_that_other_programs_wrote(site, pattern, replacement):
+    content = workbook([["student", "course", "grade"], [7, "A 1", "B"]], id_format="0000")
+    site.load(rewritten(content, pattern, replacement))
+    assert site.rows("student_id, points") == [("0007", 3)]
+
+
+@pytest.mark.parametrize(("stored", "grade"), [(b"B", "B"), (b"", None)])
+def test_a_formula_is_read_by_its_stored_value(site, stored, grade):
+    content = workbook([["student", "course", "grade"], [7, "A 1", "=D2"]])
+    site.load(rewritten(content, rb"><f>D2</f><v ?/?>(</v>)?", b' t="str"><f>D2</f><v>' + stored + b"</v>"))
+    assert site.rows("grade") == [(grade,)]
+
+
+@pytest.mark.parametrize("size", [1, 30, 70])
+def test_a_file_is_the_same_wherever_its_blocks_end(site, monkeypatch, size):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", size)
+    noted = HEADER.replace("\n", ",note\n") + BODY.replace("\n", ',"two\nlines"\n')
+    site.load(noted)
+    assert site.rows() == STORED
+    with pytest.raises(CommandError, match="line 8: the term 'soon'"):
+        site.load(noted.replace("Fall 2017", "soon"))
+
+
+def test_commas_inside_tab_separated_cells_are_no_separator(site):
+    content = "Who\tWhat\tgrade\tSkills\n1\tA 1\tB\tadding\n2\tA 1\tC\ta, b, c, d, e, f, g\n"
+    with pytest.raises(CommandError, match="The columns are: 'Who', 'What'"):
+        site.load(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,Algebra,Botany,Library visits\n1,70,60,55\n2,40,80,65\n",
+        "id,Algebra,Botany,Siblings\n1,70,60,3\n2,40,80,1\n",
+        "id,ALG 1,BOT 1,Height\n1,70,60,68\n2,40,80,71\n",
+    ],
+)
+def test_a_gradebook_column_unlike_the_others_is_asked_about(site, content):
+    options, header = ["--gradebook", "--scale=0..100", "--pass-mark=50"], content.split("\n")[0].split(",")[-1]
+    with pytest.raises(CommandError, match=f"student: '{header}'\\."):
+        site.load(content, *options)
+    assert "4 added" in site.load(content, *options, settings=f'ignore = ["{header}"]')
+    assert "2 added" in site.load(content, *options, settings=f'courses = ["{header}"]')

@@ -63,3 +63,8 @@ def test_numbers_are_not_guessed_to_be_letters_nor_letters_numbers():
         Grading().meaning("3.7")
     with pytest.raises(ValueError, match="not a known grade"):
         numeric(0, 100, 50).meaning("B")
+
+
+def test_the_valid_grades_are_named():
+    grading = Grading(scale=Scale(worst=0, best=10, pass_mark=5, letters=False), codes={"mh": 10})
+    assert grading.forms.startswith("a number from 0 to 10, or a code such as MH, P, NP, W")

@@ -21,7 +21,8 @@ def in_order(labels, **settings):
 
 @given(st.lists(terms, min_size=1, unique=True), st.sampled_from(SPELLINGS), typing)
 def test_named_terms_sort_by_time(chosen, form, typed):
-    assert in_order([typed(spell(term, form)) for term in chosen]) == [typed(spell(t, form)) for t in sorted(chosen)]
+    labels = [typed(spell(term, form)) for term in sorted(chosen)]
+    assert in_order(labels[::-1], seasons={"Winter": 1}) == labels
 
 
 @given(terms, st.sampled_from(SPELLINGS), typing)
@@ -65,6 +66,11 @@ def test_any_text_is_a_term_or_a_value_error(label):
         (["Michaelmas 2020", "Lent 2021"], {"seasons": {"Michaelmas": 10, "Lent": 1}}),
         (["Fall 2021", "Spring 2021"], {"year_is": "end"}),
         (["2", "9", "10"], {"per_year": 2}),
+        (["WS 21/22", "SS 22", "WS22/23", "SoSe 2023", "Wintersemester 2023/2024"], {}),
+        (["99-1", "99-2", "00-1"], {}),
+        (["18/19", "19/20"], {}),
+        (["2021FA", "2022SP", "2022S1", "2022S2", "2022FA"], {"seasons": {"S1": 6, "S2": 7}}),
+        (["2021 Winter 1", "2021 Winter 2", "2022 Summer 1", "2022 Winter 1"], {"seasons": {"Winter": 9}}),
     ],
 )
 def test_order(labels, settings):
@@ -79,6 +85,9 @@ def test_order(labels, settings):
         (["Fall 2016", "Spring 2017", "2017-2"], "cannot be put in order"),
         (["Fall 2016", "Harvest 2016"], "unknown season"),
         (["S2016", "F2016"], "unknown season"),
+        (["2021FA", "2022SP", "2022S1", "2022S2"], "`S1 = 6` under"),
+        (["2021 Winter 1", "2022 Summer 1", "2022 Winter 1"], "`Winter = 9`"),
+        (["Winter 2021", "Summer 2022", "Winter 2022", "Summer 2023"], "`Winter = 9`"),
     ],
 )
 def test_ambiguous_terms_name_the_cause(labels, cause):
@@ -98,3 +107,27 @@ def test_ambiguous_terms_name_the_cause(labels, cause):
 def test_a_catalogues_season_covers_its_terms_alone(season, terms):
     rules = TermRules().settle(terms)
     assert [rules.place(term) % 1000 in rules.seasons_named(season) for term in terms] == [True, False]
+
+
+@pytest.mark.parametrize("labels", [["1910", "1920", "1930", "2010"], ["2101", "2102", "2103", "2201"]])
+def test_codes_with_two_digits_for_the_term(labels):
+    rules = TermRules().settle(labels)
+    places = [rules.place(label) for label in labels]
+    assert [place // 1000 - places[0] // 1000 for place in places] == [0, 0, 0, 1]
+    assert list(map(rules.label, places)) == labels
+
+
+@pytest.mark.parametrize(
+    ("places", "settings"),
+    [
+        ({"2023-09-04": 2023080, "2024-01-15": 2024010, "2024-08-26": 2024080}, {}),
+        ({"2023-12-29": 2023120, "2025-01-03": 2024120, "2024-06-01": 2024060}, {}),
+        ({"2024-05-15": 2024050, "2024-07-01": 2024070, "2024-08-20": 2024080}, {}),
+        ({"2023-05-20": 2023050, "2023-06-25": 2023050, "2023-12-10": 2023120, "2024-02-02": 2023120}, {"per_year": 2}),
+        ({f"2024-{month:02}-{day}": 2024000 + month * 10 for month in range(1, 13) for day in (10, 25)}, {}),
+    ],
+)
+def test_dates_group_into_terms(places, settings):
+    rules = TermRules(**settings).settle(places)
+    assert {label: rules.place(label) for label in places} == places
+    assert all(rules.place(rules.label(place)) == place for place in places.values())
