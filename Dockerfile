@@ -1,18 +1,32 @@
-FROM python:3.11-slim-bookworm AS build
+# Any Debian-like image with Python 3.11 or later and its venv module.
+ARG BASE_IMAGE=python:3.11-slim-bookworm
+
+FROM $BASE_IMAGE AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/src/constraints.txt
 WORKDIR /src
-RUN python -m venv /opt/coursecast
+RUN python3 -m venv /opt/coursecast
 COPY constraints.txt .
-RUN /opt/coursecast/bin/pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
+# The options by which pip finds torch's CPU build.
+ARG TORCH_SOURCE="--index-url https://download.pytorch.org/whl/cpu"
+RUN /opt/coursecast/bin/pip install --no-deps $TORCH_SOURCE torch
 COPY pyproject.toml README.md ./
 COPY app app
 COPY models models
 COPY migrations migrations
-RUN /opt/coursecast/bin/pip install .
+# The driver of the database that `import --query` reads, such as oracledb.
+ARG SOURCE_DRIVER=
+RUN /opt/coursecast/bin/pip install . $SOURCE_DRIVER
+# Headers, test suites, Arrow's network code and the installer never run.
+RUN cd /opt/coursecast/lib/python3*/site-packages \
+    && rm -rf torch/include torch/test torch/share torch/lib/*test*.so pyarrow/include pyarrow/src pyarrow/*flight* \
+        pip pip-* /opt/coursecast/bin/pip* \
+    && find torch/bin -type f ! -name torch_shm_manager -delete \
+    && find . -type d -name tests -prune -exec rm -rf {} +
 
-FROM python:3.11-slim-bookworm
+FROM $BASE_IMAGE
 RUN useradd --uid 10001 --create-home coursecast && install -d -o coursecast /artifacts /work
 COPY --from=build /opt/coursecast /opt/coursecast
+COPY deploy/nightly-sync /usr/local/bin/
 ENV PATH=/opt/coursecast/bin:$PATH COURSECAST_ARTIFACT_DIR=/artifacts PYTHONUNBUFFERED=1
 USER coursecast
 WORKDIR /work

@@ -5,7 +5,7 @@ BIN := .venv/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-image lint benchmark
 
 install: .venv/installed
 
@@ -14,6 +14,10 @@ demo: install
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# Needs root, buildah and PostgreSQL. BASE_IMAGE=debootstrap makes a base where no registry can be reached.
+test-image: .venv/installed-dev
+	pg_virtualenv -t $(BIN)/python -m tests.image
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

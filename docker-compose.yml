@@ -1,11 +1,13 @@
 name: coursecast
 
 x-coursecast: &coursecast
-  build: .
+  # `migrate` builds the one image, so that an upgrade reaches every service.
+  image: coursecast:local
+  pull_policy: never
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &environment
     COURSECAST_DATABASE_URL: postgresql://coursecast@database/coursecast
     # Kept out of the URL, so that any character can be in it.
     PGPASSWORD: ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env}
@@ -30,7 +32,16 @@ services:
 
   migrate:
     <<: *coursecast
+    build:
+      context: .
+      args:
+        BASE_IMAGE: ${BASE_IMAGE:-python:3.11-slim-bookworm}
+        TORCH_SOURCE: ${TORCH_SOURCE:---index-url https://download.pytorch.org/whl/cpu}
+        SOURCE_DRIVER: ${SOURCE_DRIVER:-}
     command: [migrate]
+    # `down --volumes` removes only the volumes of services with no profile, and this one holds predictions.
+    volumes:
+      - work:/work
     depends_on:
       database:
         condition: service_healthy
@@ -40,9 +51,32 @@ services:
     <<: *coursecast
     profiles: [tools]
     command: [train]
+    environment:
+      <<: *environment
+      COURSECAST_SOURCE_URL: ${COURSECAST_SOURCE_URL:-}
+    healthcheck:
+      disable: true
     volumes:
       - artifacts:/artifacts
       - work:/work
+
+  # Imports what ./sync holds each night, and trains. COMPOSE_PROFILES=sync in .env turns it on.
+  sync:
+    <<: *coursecast
+    profiles: [sync]
+    restart: unless-stopped
+    entrypoint: [nightly-sync]
+    command: []
+    environment:
+      <<: *environment
+      COURSECAST_SOURCE_URL: ${COURSECAST_SOURCE_URL:-}
+      SYNC_AT: "${SYNC_AT:-02:00}"
+    healthcheck:
+      disable: true
+    volumes:
+      - artifacts:/artifacts
+      - work:/work
+      - ./sync:/sync:ro
 
   api:
     <<: *coursecast

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from app.db.tables import attempts, courses, institution
 from app.institution.rules import Rules
@@ -78,17 +78,28 @@ def drop_unused_courses(connection: Connection, among: Collection[str] | None = 
         taken = set(connection.scalars(select(attempts.c.course_id).distinct()))
         unused = set(connection.scalars(unlisted)) - taken
     else:
-        # Each search stops at the first row, which for most courses comes early.
-        candidates = connection.scalars(unlisted.where(courses.c.course_id.in_(set(among)))).all()
-        unused = {
-            key for key in candidates if not connection.scalar(select(exists().where(attempts.c.course_id == key)))
-        }
+        unused = _untaken(connection, set(connection.scalars(unlisted.where(courses.c.course_id.in_(set(among))))))
     if unused:
         rows = [{"id": course_id} for course_id in unused]
         connection.execute(delete(courses).where(courses.c.course_id == bindparam("id")), rows)
         successors = update(courses).where(courses.c.probable_successor == bindparam("id"))
         connection.execute(successors.values(probable_successor=None), rows)
         revise(connection)
+
+
+def _untaken(connection: Connection, course_ids: set[str]) -> set[str]:
+    """Each search goes on from where the last found a course, so the attempts are read once at most."""
+    untaken, reached = set(course_ids), ""
+    rows = select(attempts.c.student_id, attempts.c.course_id).order_by(attempts.c.student_id).limit(1)
+    while untaken:
+        found = connection.execute(
+            rows.where(attempts.c.student_id >= reached, attempts.c.course_id.in_(untaken))
+        ).first()
+        if found is None:
+            break
+        reached = found.student_id
+        untaken.remove(found.course_id)
+    return untaken
 
 
 def _requirement(stored: list[list[list[Any]]]) -> Requirement:

@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from app.db.bulk import analyse, load
+from app.db.catalogue import revise
 from app.db.tables import STUDENT_TABLES, attempts, declarations, sent_students, students
 from models.data.records import NO_TERM, Status
 
@@ -160,6 +161,7 @@ def add_students(connection: Connection, listed: set[str], stored: set[str]) -> 
     load(connection, students, pd.DataFrame({"student_id": sorted(listed - stored)}))
     for student_id in listed.intersection(connection.scalars(select(sent_students.c.student_id))):
         connection.execute(delete(sent_students).where(sent_students.c.student_id == student_id))
+        revise(connection)
 
 
 def _same_key(rows: Table) -> ColumnElement[bool]:

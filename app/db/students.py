@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Table, delete, func, insert, select
 
 from app.db.catalogue import drop_unused_courses, read_rules, write_courses
 from app.db.erasure import erase, erasure_pending, flush_erased, lift_erasure
+from app.db.search import search_students
 from app.db.tables import attempts, completions, courses, declarations, sent_students, students
 from app.institution.courses import CourseSpellings
 from app.institution.text import squeeze
@@ -50,13 +51,10 @@ def read_completions(connection: Connection, student_id: str) -> list[tuple[int,
 
 
 def page_of_students(connection: Connection, search: str, after: str, limit: int) -> list[str]:
-    found = select(students.c.student_id).where(students.c.student_id > after)
     if search:
-        # SQLite's LIKE ignores case already, and lowering every id would triple the time.
-        own = students.c.student_id
-        holds = own.contains if connection.dialect.name == "sqlite" else own.icontains
-        found = found.where(holds(search, autoescape=True))
-    return list(connection.scalars(found.order_by(students.c.student_id).limit(limit)))
+        return search_students(connection, search, after, limit)
+    later = select(students.c.student_id).where(students.c.student_id > after)
+    return list(connection.scalars(later.order_by(students.c.student_id).limit(limit)))
 
 
 def replace_transcript(connection: Connection, student_id: str, rows: Sequence[dict[str, Any]]) -> None:

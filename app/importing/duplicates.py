@@ -22,16 +22,22 @@ _COMPANION = re.compile(r"\b(lab|laboratory|recitation|discussion|tutorial)\b")
 def settle_repeats(
     name: str, rows: pd.DataFrame, policy: Duplicates | None, scale: Scale, terms: TermRules
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows in stored order with their `attempt`, and notes on any that repeat."""
-    rows, again = _in_order(rows)
+    """The rows in stored order with their `attempt`, and notes on any that repeat. This empties `rows`."""
+    order, again = _in_order(rows, np.arange(len(rows), dtype=np.int32))
     notes: list[str] = []
     if again.any():
         shared = again | np.roll(again, -1)
-        repeats = _settle(name, _without_companions(rows[shared], notes), policy, rows, scale, terms, notes)
-        rows = rows.assign(course_id=rows.course_id.cat.set_categories(repeats.course_id.cat.categories))
-        rows, again = _in_order(pd.concat([rows[~shared], repeats]))
-    place = np.arange(len(rows), dtype=np.int32)
-    return rows.assign(attempt=place - np.maximum.accumulate(np.where(again, 0, place)) + 1), notes
+        repeats = _without_companions(rows.iloc[order[shared]].assign(place=order[shared]), notes)
+        repeats = _settle(name, repeats, policy, rows, scale, terms, notes)
+        course_ids = rows.course_id.cat.set_categories(repeats.course_id.cat.categories)
+        course_ids.iloc[repeats.place.to_numpy()] = repeats.course_id.array
+        rows["course_id"] = course_ids
+        order, again = _in_order(rows, np.concatenate([order[~shared], repeats.place.to_numpy()]))
+    # A column at a time, so that a large file is never held twice.
+    ordered = {column: rows.pop(column).array[order] for column in rows.columns.tolist()}
+    place = np.arange(len(order), dtype=np.int32)
+    attempt = place - np.maximum.accumulate(np.where(again, 0, place)) + 1
+    return pd.DataFrame(ordered | {"attempt": attempt}, rows.index[order], copy=False), notes
 
 
 def is_log(rows: pd.DataFrame) -> bool:
@@ -40,18 +46,17 @@ def is_log(rows: pd.DataFrame) -> bool:
     return not rows.term_order.any() or (judged and not (rows.points.notna() & (rows.status != "failed")).any())
 
 
-def _in_order(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """Sorted by KEY, and whether each row has the key of the one before it."""
+def _in_order(rows: pd.DataFrame, places: Array) -> tuple[Array, Array]:
+    """The `places` of rows, sorted by KEY, and whether each has the key of the one before it."""
     terms = np.sort(rows.term_order.unique())
-    key = rows.student_id.cat.codes.to_numpy().astype(np.int64)
+    key = rows.student_id.cat.codes.to_numpy()[places].astype(np.int64)
     key *= len(terms)
-    key += terms.searchsorted(rows.term_order.to_numpy())
+    key += terms.searchsorted(rows.term_order.to_numpy()[places])
     key *= len(rows.course_id.cat.categories)
-    key += rows.course_id.cat.codes.to_numpy()
-    order = key.argsort(kind="stable")
-    again = ~changes(key[order])
-    del key
-    return rows.iloc[order], again
+    key += rows.course_id.cat.codes.to_numpy()[places]
+    order = places[key.argsort(kind="stable")]
+    key.sort()
+    return order, ~changes(key)
 
 
 def _without_companions(repeats: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

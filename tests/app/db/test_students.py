@@ -109,3 +109,24 @@ def test_an_erasure_that_a_reader_holds_up_is_finished_later(site, finisher):
         assert students.flush_erased(engine) if finisher == "retry" else site.run("keys", "list")
         assert not students.erasure_pending(engine)
     assert traces(site, ["leaver", "stayer"]) == ["stayer"]
+
+
+def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, engine):
+    def search(part, after="", limit=9):
+        with reading(engine) as connection:
+            return students.page_of_students(connection, part, after, limit)
+
+    any_site.load(HEADER + "".join(f"{key},MATH 101,Fall 2020,A,\n" for key in ("AB1", "ab2", "xAbab", "b%")))
+    assert (search("aB"), search("aB", "AB1", 1), search("%"), search("1\na")) == (
+        ["AB1", "ab2", "xAbab"],
+        ["ab2"],
+        ["b%"],
+        [],
+    )
+    put(engine, "cab", "MATH 101")
+    assert search("ab") == ["AB1", "ab2", "cab", "xAbab"]
+    any_site.load(HEADER + "cab,MATH 101,Fall 2020,A,\n")
+    assert search("ca") == ["cab"]
+    with writing(engine) as connection:
+        students.erase(connection, "ab2")
+    assert search("ab") == ["AB1", "cab", "xAbab"]

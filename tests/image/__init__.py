@@ -1,0 +1,1 @@
+"""The container image's test. `make test-image` runs it."""
