@@ -11,7 +11,7 @@ from app.importing.catalogue.requisites import read_requirement
 from app.institution.grading import Grading
 from models.data.records import Course, Requisite
 from models.data.vocabulary import current_ids
-from tests.support import CommandError
+from tests.support import ROOT, CommandError
 
 COURSES = {f"BIO {n}": Course(f"BIO {n}", "Form and Function" if n == 4 else None) for n in (1, 2, 3, 4)}
 MENTIONS = Mentions(COURSES, {}, "")
@@ -195,3 +195,8 @@ def test_terms_offered(site, text, months, noted):
     course = listed(site, f"course_id,terms_offered\nBIO 1,{text}\n")[0]["BIO 1"]
     assert {season // 10 for season in course.seasons} == months
     assert course.conditions == (f"Offered: {text}" if noted else None)
+
+
+def test_the_documented_catalogue_is_wholly_understood(site):
+    example = (ROOT / "docs/catalogue.md").read_text().split("```csv\n")[1].split("```")[0]
+    assert "rules, 3 were understood, 0 in part and 0 not" in listed(site, example)[1]

@@ -1,6 +1,7 @@
 import re
 import sqlite3
 
+import pandas as pd
 import pytest
 
 from tests.support import ROOT
@@ -61,35 +62,96 @@ def test_step_exports_keep_every_attempt_in_order(site, header, outcomes):
     ]
 
 
+# Each has a changed or plain grade, a registration, a dropped course, transfer credit and a change of major.
 SYSTEMS = {
-    "Banner": """
-        CREATE TABLE spriden AS SELECT 1 spriden_pidm, 'A1' spriden_id, NULL spriden_change_ind;
-        CREATE TABLE shrtckn AS SELECT 1 shrtckn_pidm, '202410' shrtckn_term_code, 1 shrtckn_seq_no,
-            'MATH' shrtckn_subj_code, '101' shrtckn_crse_numb, 'Algebra' shrtckn_crse_title;
-        CREATE TABLE shrtckg AS SELECT 1 shrtckg_pidm, '202410' shrtckg_term_code, 1 shrtckg_tckn_seq_no,
-            1 shrtckg_seq_no, 'I' shrtckg_grde_code_final, 3 shrtckg_credit_hours
-            UNION SELECT 1, '202410', 1, 2, 'B', 3""",
-    "PeopleSoft": """
-        CREATE TABLE ps_stdnt_enrl AS SELECT 'A1' emplid, '2237' strm, 9 class_nbr, 'B' crse_grade_off, 3 unt_taken,
-            'E' stdnt_enrl_status;
-        CREATE TABLE ps_class_tbl AS SELECT '2237' strm, 9 class_nbr, 'MATH' subject, '  101' catalog_nbr,
-            'Algebra' descr""",
-    "Colleague": """
-        CREATE TABLE student_acad_cred AS SELECT 'A1' stc_person_id, '2023FA' stc_term, 'MATH 101' stc_course_name,
-            'Algebra' stc_title, 3 stc_cred, '2' stc_verified_grade;
-        CREATE TABLE grades AS SELECT '2' grades_id, 'B' grd_grade""",
+    "Banner": {
+        "spriden: pidm id change_ind": [(1, "A1", None), (1, "OLD", "I")],
+        "shrtckn: pidm term_code seq_no subj_code crse_numb crse_title": [(1, "202310", 1, "MATH", "101", "Algebra")],
+        "shrtckg: pidm term_code tckn_seq_no seq_no grde_code_final credit_hours": [
+            (1, "202310", 1, 1, "I", 3),
+            (1, "202310", 1, 2, "B", 3),
+        ],
+        "sfrstcr: pidm term_code crn rsts_code grde_code grde_date credit_hr": [
+            (1, "202310", 7, "RE", "I", "2023-12-20", 3),
+            (1, "202320", 8, "RE", None, None, 3),
+            (1, "202320", 9, "DD", None, None, 3),
+        ],
+        "ssbsect: term_code crn subj_code crse_numb": [
+            ("202310", 7, "MATH", "101"),
+            ("202320", 8, "MATH", "102"),
+            ("202320", 9, "ART", "1"),
+        ],
+        "stvrsts: code incl_sect_enrl": [("RE", "Y"), ("DD", "N")],
+        "shrtrce: pidm subj_code crse_numb credit_hours": [(1, "ENG", "100", 1), (1, "ENG", "100", 2)],
+        "sgbstdn: pidm term_code_eff majr_code_1": [(1, "202230", "ART"), (1, "202320", "LAW")],
+    },
+    "PeopleSoft": {
+        "ps_stdnt_enrl emplid institution acad_career strm class_nbr crse_grade_off unt_taken stdnt_enrl_status": [
+            ("A1", "U", "UG", "2237", 7, "B", 3, "E"),
+            ("A1", "U", "UG", "2241", 8, " ", 3, "E"),
+            ("A1", "U", "UG", "2241", 9, " ", 3, "D"),
+        ],
+        "ps_class_tbl strm class_nbr subject catalog_nbr descr": [
+            ("2237", 7, "MATH", "  101", "Algebra"),
+            ("2241", 8, "MATH", "  102", "Limits"),
+            ("2241", 9, "ART", "    1", "Clay"),
+        ],
+        "ps_term_tbl institution acad_career strm term_end_dt": [("U", "UG", "2237", 10), ("U", "UG", "2241", 20)],
+        "ps_acad_plan emplid acad_career effdt acad_plan": [
+            ("A1", "UG", 1, "ART"),
+            ("A1", "UG", 15, "LAW"),
+            ("A1", "UG", 15, "DANCE"),
+        ],
+        "ps_acad_plan_tbl acad_plan acad_plan_type": [("ART", "MAJ"), ("LAW", "MAJ"), ("DANCE", "MIN")],
+        "ps_trns_crse_dtl emplid crse_id crse_offer_nbr unt_trnsfr trnsfr_stat earn_credit": [
+            ("A1", 5, 1, 3, "P", "Y")
+        ],
+        "ps_crse_offer crse_id crse_offer_nbr effdt subject catalog_nbr": [
+            (5, 1, 1, "EN", "1"),
+            (5, 1, 2, "ENG", "100"),
+        ],
+    },
+    "Colleague": {
+        "student_acad_cred student_acad_cred_id stc_person_id stc_term stc_course_name stc_title stc_cred "
+        "stc_verified_grade": [
+            (7, "A1", "2023FA", "MATH 101", "Algebra", 3, "2"),
+            (8, "A1", "2024SP", "MATH 102", "Limits", 3, None),
+            (9, "A1", "2024SP", "ART 1", "Clay", 3, None),
+            (5, "A1", None, "ENG 100", "Essays", 3, "2"),
+        ],
+        "stc_statuses student_acad_cred_id pos stc_status": [
+            (7, 1, "N"),
+            (8, 1, "A"),
+            (9, 1, "D"),
+            (9, 2, "N"),
+            (5, 1, "TR"),
+        ],
+        "terms terms_id term_end_date": [("2023FA", 10), ("2024SP", 20)],
+        "grades grades_id grd_grade": [("2", "B")],
+        "student_acad_programs_view student_id stp_start_date stp_major1": [("A1", 1, "ART"), ("A1", 15, "LAW")],
+    },
 }
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_documented_query_needs_no_column_settings(site, system):
     """Against stand-in tables: this checks the query's text and its column names, not the real system."""
-    query = re.search(rf"```sql\n(-- {system}\n.*?)```", (ROOT / "docs/importing.md").read_text(), re.DOTALL)[1]
-    sqlite3.connect(site.folder / "source.db").executescript(SYSTEMS[system])
+    query = re.search(rf"```sql\n(-- {system}\n.*?)```", (ROOT / "docs/student-systems.md").read_text(), re.DOTALL)[1]
+    with sqlite3.connect(site.folder / "source.db") as source:
+        for names, rows in SYSTEMS[system].items():
+            # After a colon, each column begins with its table's name, as Banner's do.
+            table, *columns = names.split()
+            columns = [table.replace(":", "_") * table.endswith(":") + column for column in columns]
+            pd.DataFrame(rows, columns=columns).to_sql(table.rstrip(":"), source, index=False)
     site.env["COURSECAST_SOURCE_URL"] = "sqlite:///source.db"
     site.run("import", f"--query={query}")
-    assert site.rows("student_id, course_id, points, credits") == [("A1", "MATH 101", 3, 3)]
-    assert site.query("SELECT title FROM courses") == [("Algebra",)]
+    assert site.rows("student_id, course_id, points, status, credits") == [
+        ("A1", "ENG 100", None, "transfer", 3),
+        ("A1", "MATH 101", 3, "passed", 3),
+        ("A1", "MATH 102", None, "in_progress", 3),
+    ]
+    assert site.query("SELECT major FROM declarations ORDER BY term_order") == [("ART",), ("LAW",)]
+    assert site.query("SELECT title FROM courses WHERE course_id = 'MATH 101'") == [("Algebra",)]
 
 
 def test_pdp_with_study_ids_and_programs(site):
