@@ -22,6 +22,7 @@ from app.db.connection import parse_url
 ROOT = Path(__file__).parent.parent
 COMMAND = str(Path(sys.executable).parent / "coursecast")
 QUICK = Path(__file__).parent / "quick.toml"
+FILES = ["--catalogue", "catalogue.csv", "--completions", "completions.csv"]
 
 
 class CommandError(Exception):
@@ -112,7 +113,8 @@ class Site:
 
     def adopt(self, other):
         """The same records and models as `other`, without training again."""
-        self.run("import", other.folder / "transcripts.csv", "--catalogue", other.folder / "catalogue.csv")
+        files = [other.folder / name if name.endswith(".csv") else name for name in FILES]
+        self.run("import", other.folder / "transcripts.csv", *files)
         shutil.copytree(other.artifacts, self.artifacts)
         return self
 

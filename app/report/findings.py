@@ -8,11 +8,9 @@ import numpy as np
 from models.arrays import Array
 from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
 from models.data.transcripts import Transcripts
-from models.evaluation.backtest import Backtest, Tested
+from models.evaluation.backtest import BEYOND_CHANCE, Backtest, Tested
 from models.evaluation.metrics import gain_over, ratio_of_sums
 
-# A margin is so many standard errors: a 95% interval.
-MARGIN = 1.96
 # Many groups and errors are compared, so a gap must be this many standard errors, and this large, to be flagged.
 GAP_ERRORS, SMALLEST_GAP = 3.0, 0.02
 LAST_YEAR_SHOWN = 5
@@ -25,7 +23,7 @@ class Estimate(NamedTuple):
 
     @property
     def margin(self) -> float:
-        return MARGIN * self.standard_error
+        return BEYOND_CHANCE * self.standard_error
 
     def is_above(self, bound: float) -> bool:
         return self.value - self.margin > bound

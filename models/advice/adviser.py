@@ -81,7 +81,7 @@ class Adviser:
         return found
 
     def major_chances(self, cases: Caseload) -> Array:
-        query = ChoiceQuery(cases.history, cases.terms * 0, cases.history, cases.declared, cases.supposed)
+        query = ChoiceQuery(cases.history, cases.terms, cases.history, cases.declared, cases.supposed)
         return np.asarray(self.forecaster.need(MajorTask)(query))
 
     def majors(self, cases: Caseload, limit: int) -> Listing:

@@ -8,7 +8,7 @@ from models.advice.adviser import Adviser
 from models.advice.listing import Item
 from models.advice.progress import prospects
 from models.data.records import SMALLEST_GROUP, Record
-from models.tasks.enrolment import EnrolmentTask, Flow, summarise
+from models.tasks.enrolment import EnrolmentTask, Flow
 from models.tasks.next_term import NextTermTask
 from models.tasks.progress import ProgressTask
 
@@ -25,7 +25,6 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
         if not is_coming:
             continue
         is_new = np.array([standing.kind == "new" for standing in cases.standings])
-        new_registered += np.bincount(own.course[is_new[own.student]], minlength=len(registered))
         if adviser.forecaster.get(ProgressTask):
             returning = np.nan_to_num(prospects(adviser, cases).returning)
         else:
@@ -34,10 +33,9 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
             )
         flow = task.flow(courses, cases.query, returning * ~is_new, adviser.registrations_for(term))
         continuing += flow.continuing
+        new_registered += flow.newcomers_registered
     counts = registered.astype(int)
-    draws = task(term, Flow(continuing, flow.offered, counts) if flow else None, new_registered)
-    draws = np.maximum(draws, counts)
-    low, expected, high = summarise(draws)
+    expected, low, high, draws = task(term, counts, Flow(continuing, flow.offered, new_registered) if flow else None)
     shown = (adviser.eligibility.offered(term) & (adviser.students >= SMALLEST_GROUP)) | (counts > 0)
 
     def describe(index: int) -> Item:

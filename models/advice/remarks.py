@@ -20,7 +20,7 @@ def about_answer(adviser: Adviser, tasks: Sequence[str], term: int) -> list[str]
     remarks = [
         f"{TASKS[name].title}: the model did not beat the simple method in its test, so this is {TASKS[name].base}."
         for name in tasks
-        if manifest.tasks[name].served_by == "base"
+        if manifest.tasks[name].served_by == "base" and not (name == "next_term" and adviser.registrations_for(term))
     ]
     if "next_term" in tasks and term != NO_TERM:
         if term % YEAR not in manifest.calendar.seasons:

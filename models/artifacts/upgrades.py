@@ -27,7 +27,7 @@ def _manifest_1(old: Json) -> Json:
         tasks["pass"] = {"members": ["base", "bpr"], "inputs": ["grades"]}
         tasks["pass"] = tasks["pass"] if from_grades else {"members": ["base", "process", "bpr"]}
     if "next_term" in tasks:
-        tasks["enrolment"] = {"served_by": "base"}
+        tasks["enrolment"] = {}
     config = old["config"] | {"process": old["config"]["process"] | {"exact_rows": 128}}
     vocabulary = old["vocabulary"] | {"input_majors": old["vocabulary"]["majors"]}
     return old | {"format_version": 2, "tasks": tasks, "config": config, "vocabulary": vocabulary}
@@ -70,6 +70,7 @@ def _weights_1(old: Json, weights: Weights) -> Weights:
             yield f"{owner}.retake", np.vstack([values.reshape(2, 2).T, np.zeros(2, np.float32)])
         elif name == "facts.enrolment":
             if "next_term" in old["quality"]:
+                yield "tasks.enrolment.flow_weight", np.zeros((), np.float32)
                 yield "tasks.enrolment.last_year", np.tile(values, (len(old["calendar"]["seasons"]) + 1, 1))
         else:
             yield name, values

@@ -62,6 +62,11 @@ class Dataset:
         changed = sum(any(own.major not in _first_majors(history) for own in history) for history in declared)
         return changed >= max(SMALLEST_GROUP, CHANGING_SHARE * len(declared))
 
+    @property
+    def taught(self) -> Array:
+        """For each course, whether it has a row."""
+        return np.bincount(self.rows.course, minlength=len(self.vocabulary)) > 0
+
     @cached_property
     def earned_credits(self) -> Array:
         return self.rows.total(self.vocabulary.credits_of(self.rows.course, self.rows.credits) * self.rows.done)

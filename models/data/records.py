@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 # A term is the integer year * YEAR + season, so terms sort by time and subtract to years.
 YEAR = 1000
@@ -76,10 +76,10 @@ class Scale(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    worst: float = 0.0
-    best: float = 4.0
-    pass_mark: float = 0.7
-    letters: bool = True
+    worst: float = Field(0.0, description="The points of the worst grade.")
+    best: float = Field(4.0, description="The points of the best grade.")
+    pass_mark: float = Field(0.7, description="The points of the worst grade that passes.")
+    letters: bool = Field(True, description="Whether grades are written as letters.")
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:

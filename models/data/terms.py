@@ -8,8 +8,10 @@ from models.data.records import NO_TERM, YEAR
 
 # A season with less than this share of the busiest one's rows, such as a summer session, is not a main term.
 MAIN_SHARE = 0.4
-# A term with less than this share of its usual rows is half loaded, or still being registered for.
+# A term without grades is still being registered for until it has this share of its usual rows.
 FULL_SHARE = 0.8
+# One that has begun is half loaded below this share. Terms can shrink a good deal by themselves.
+LOADED_SHARE = 0.7
 # A term with less than this share of its usual rows has only a few early ones, whatever their grades.
 BEGUN_SHARE = 0.15
 # A term this long after the one before it, with few rows from there on, is a mistyped year.
@@ -55,7 +57,7 @@ class Present:
             coming = _coming(graded, ungraded, fullness, seasons)
         past = [term for term in begun if term < coming] or [min(sizes)]
         latest = past[-1]
-        last_full = latest if fullness.get(latest, 1) >= FULL_SHARE else past[max(len(past) - 2, 0)]
+        last_full = latest if fullness.get(latest, 1) >= LOADED_SHARE else past[max(len(past) - 2, 0)]
         return cls(coming, latest, latest not in graded, last_full, seasons, strays)
 
     def after(self, term: int) -> int:

@@ -66,6 +66,10 @@ class CourseExamples:
     def where(self, keep: Array) -> "CourseExamples":
         return replace(self, students=self.students[keep], terms=self.terms[keep], weights=self.weights[keep])
 
+    def among(self, courses: Array) -> "CourseExamples":
+        """Only the `courses` that are True count."""
+        return replace(self, available=lambda students, terms: self.available(students, terms) & courses)
+
     def questions(self, examples: Array | slice = slice(None)) -> CourseQuestions:
         students, terms = self.students[examples], self.terms[examples]
         asked = ask_terms(self.data.rows, students, terms, self.onward)

@@ -79,7 +79,7 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
         width, self.is_repeatable = self.config.layers[-1], vocabulary.is_repeatable
         self.department = vocabulary.department_index
         self.tier = vocabulary.tier_index + self.department.max() + 1
-        self.encoder = Encoder(self.config, blueprint)
+        self.encoder = Encoder(self.config, blueprint, seasonal=self.config_type is NextTermConfig)
         self.course_output = nn.Parameter(torch.randn(len(vocabulary), width) * 0.01)
         self.group_output = nn.Parameter(torch.randn(int(self.tier.max()) + 1, width) * 0.01)
         self.bias = nn.Parameter(torch.zeros(len(vocabulary)))

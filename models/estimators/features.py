@@ -52,7 +52,8 @@ class Features:
     Tiers and departments let rare courses borrow from their neighbours.
     """
 
-    def __init__(self, blueprint: Blueprint, use_grades: bool) -> None:
+    def __init__(self, blueprint: Blueprint, use_grades: bool, seasonal: bool) -> None:
+        self.seasonal = seasonal
         vocabulary = blueprint.vocabulary
         self.calendar, self.optional, self.use_grades = blueprint.calendar, blueprint.inputs, use_grades
         course, tier, department = np.arange(len(vocabulary)), vocabulary.tier_index, vocabulary.department_index
@@ -82,7 +83,8 @@ class Features:
 
     def of_students(self, query: ChoiceQuery) -> Array:
         """Students x inputs that are on: the stage, the season asked about, and the optional inputs."""
-        columns = [self.stage + stage_of(query.history), self.season + self.calendar.season_index(query.terms)]
+        season = self.calendar.season_index(query.terms * self.seasonal)
+        columns = [self.stage + stage_of(query.history), self.season + season]
         if "running" in self.starts:
             columns.append(self.starts["running"] + is_running(query.history))
         for name, majors in (("declared", query.declared), ("supposed", query.supposed)):

@@ -131,7 +131,7 @@ class GaussianProcess(OutcomeMember):
         rng, evidence = trainer.seeded(), training.evidence
         rows = evidence.rows
         students = np.flatnonzero(rows.lengths)
-        some_students = rows.take(sample(rows.count, COOCCURRENCE_STUDENTS, rng))
+        some_students = training.asked.take(sample(rows.count, COOCCURRENCE_STUDENTS, rng))
         self.cooccurrence = _cooccurrence(some_students, len(self.department))
         parameters = _VariationalParameters(self.config.rank, training.baseline.mean_level, bool(self.calendar.seasons))
         # The likelihood is of the rows that are kept, so the KL term is shared out among those alone.

@@ -45,7 +45,7 @@ class MajorExamples:
     def query(self, examples: Array | slice = slice(None)) -> ChoiceQuery:
         students, terms = self.students[examples], self.terms[examples]
         history = self.data.rows.take(students).before(terms + 1)
-        query = ChoiceQuery.of(history, np.zeros(len(students), np.int64))
+        query = ChoiceQuery.of(history, terms)
         return replace(query, declared=self.data.declarations.as_of(students, terms))
 
     def truth(self, examples: Array | slice = slice(None)) -> Tensor:

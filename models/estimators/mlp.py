@@ -26,9 +26,9 @@ class MlpConfig(Fitting):
 class Encoder(nn.Module):
     """The first layer adds up the weights of the inputs that are on, so its cost follows the transcript's length."""
 
-    def __init__(self, config: MlpConfig, blueprint: Blueprint) -> None:
+    def __init__(self, config: MlpConfig, blueprint: Blueprint, seasonal: bool = False) -> None:
         super().__init__()
-        self.config, self.features = config, Features(blueprint, config.use_grades)
+        self.config, self.features = config, Features(blueprint, config.use_grades, seasonal)
         self.embedding = nn.Parameter(torch.randn(self.features.size, config.layers[0]).mul_(0.02))
         self.layers = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(config.layers))
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in config.layers if config.batch_norm)

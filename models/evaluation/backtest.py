@@ -11,6 +11,8 @@ from models.evaluation.metrics import Series, gain_over
 from models.evaluation.quality import Curve, Quality
 
 Scores = dict[str, dict[str, float | None]]
+# A difference of so many standard errors is beyond chance: a 95% interval.
+BEYOND_CHANCE = 1.96
 
 
 class Measure(NamedTuple):
@@ -62,7 +64,7 @@ class Backtest:
 
 def assess(held_out: str, tested: Tested, scores: Scores, weights: Mapping[str, float]) -> Quality:
     gain, gain_error = gain_over(tested.student, tested.loss["blend"], tested.loss["base"])
-    lost = gain < -gain_error
+    lost = gain < -BEYOND_CHANCE * gain_error
     return Quality(
         held_out=held_out,
         questions=len(tested.student),

@@ -38,7 +38,7 @@ class Quality(BaseModel):
     )
     gain: float | None = Field(None, description="The share of the base's test loss that the blend saves.")
     gain_error: float | None = Field(None, description="The standard error of `gain`.")
-    clearly_worse: bool = Field(description="Whether the blend lost to the base by over one standard error.")
+    clearly_worse: bool = Field(description="Whether the blend lost to the base beyond chance.")
     served_by: ServedBy = Field("blend", description="What answers: the base does, where the blend lost to it.")
 
     @property

@@ -12,7 +12,6 @@ from models.arrays import Array
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, YEAR
-from models.data.transcripts import Transcripts
 from models.errors import UnsupportedError
 from models.estimators.course_examples import closed_courses
 from models.estimators.features import ChoiceQuery
@@ -20,6 +19,7 @@ from models.estimators.member import Blueprint
 from models.estimators.progress_features import ProgressQuery
 from models.estimators.registrations import Registrations
 from models.evaluation.backtest import EXPECTED_OVER_TAKEN, Backtest, Measure, Scores, Tested, assess
+from models.evaluation.holdout import Columns, pooled
 from models.tasks.courses import check_terms
 from models.tasks.next_term import NextTermTask
 from models.tasks.progress import ProgressTask
@@ -31,18 +31,29 @@ FLOW_WEIGHT = 0.7
 # A course that runs gets a Poisson count, whose mean has a Gamma distribution with this relative spread.
 DISPERSION = 0.3
 DRAWS, CHUNK = 400, 512
-# A student's chances are scaled to add up to their usual load, by a factor within these.
+# A student's chances are scaled halfway, on a log scale, to their usual load. The gap counts within these factors.
 LOAD_FACTORS = (0.5, 3.0)
 # A forecast counts as right within this share of the real enrolment, or within so many students.
 CLOSE_SHARE, CLOSE_STUDENTS = 0.25, 3
 
 
 class Flow(NamedTuple):
-    """For each course: continuing students expected if it runs, the chance that it does, and those registered."""
+    """For each course."""
 
+    # Continuing students who have yet to register, if it runs; and the chance that it does.
     continuing: Array
     offered: Array
-    registered: Array
+    # Registrations by students in their first term.
+    newcomers_registered: Array
+
+
+class EnrolmentForecast(NamedTuple):
+    # The median: a mean would suit no term of a course that may not run.
+    expected: Array
+    low: Array
+    high: Array
+    # Draws x courses.
+    draws: Array
 
 
 class EnrolmentTask(Task):
@@ -89,24 +100,28 @@ class EnrolmentTask(Task):
             some = query.take(students)
             chances = courses.if_offered(some, registrations)[0].numpy() * ~closed_courses(some, vocabulary)
             continuing += returning[students] @ _scaled_to_load(chances, offered, some)
-        return Flow(continuing, offered, np.bincount(query.registered.course, minlength=len(vocabulary)))
+        registered = query.registered
+        by_newcomers = registered.course[query.history.terms_enrolled[registered.student] == 0]
+        return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)))
 
-    def forward(self, term: int, flow: Flow | None, new_registered: Array | int = 0, model: str = "blend") -> Array:
-        """Draws x courses. `new_registered` counts the registrations of students in their first term."""
+    def forward(self, term: int, registered: Array, flow: Flow | None) -> EnrolmentForecast:
+        """Without a `flow`, it goes by the same term a year before."""
         season = self.blueprint.calendar.season_index(np.asarray(term))
-        last_year, rng = self.last_year.numpy()[season], np.random.default_rng(0)
-        if flow is None:
-            flow, weight = Flow(last_year, np.ones(len(last_year)), np.zeros(len(last_year), int)), 0.0
-        else:
-            weight = 0.0 if self.serving(model) == "base" else self.flow_weight.item()
-        following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - new_registered, 0)
-        # The further registration has come, the less last year adds.
-        weight += (1 - weight) * flow.registered.sum() / max(flow.registered.sum() + following @ flow.offered, 1)
-        own_weight = np.where(last_year > 0, weight, float(weight > 0))
-        to_come = own_weight * following + (1 - own_weight) * np.maximum(last_year - flow.registered, 0)
-        runs = rng.random((DRAWS, len(to_come))) < (flow.offered if weight else 1)
-        spread = rng.gamma(DISPERSION**-2, DISPERSION**2, runs.shape)
-        return np.asarray(flow.registered + runs * rng.poisson(to_come * spread))
+        last_year, weight = self.last_year.numpy()[season], self.flow_weight.item()
+        to_come, offered = np.maximum(last_year - registered, 0), np.ones(len(registered))
+        follows_students = flow is not None and weight > 0 and self.serving("blend") != "base"
+        if flow and follows_students:
+            following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - flow.newcomers_registered, 0)
+            # The further registration has come, the less last year adds.
+            weight += (1 - weight) * registered.sum() / max(registered.sum() + following @ flow.offered, 1)
+            to_come = np.where(last_year > 0, weight * following + (1 - weight) * to_come, following)
+            offered = flow.offered
+        rng, shape = np.random.default_rng(0), (DRAWS, len(to_come))
+        counts = rng.poisson(to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
+        draws = registered + counts * (rng.random(shape) < offered)
+        low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
+        expected = median if follows_students else (registered + to_come).round(1)
+        return EnrolmentForecast(expected, np.minimum(low, expected), np.maximum(high, expected), draws)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         rows, calendar = data.rows.where(data.rows.term <= data.present.last_full), data.calendar
@@ -133,20 +148,29 @@ class EnrolmentTask(Task):
         task, courses, progress = cls(blueprint, Layout()), others.get("next_term"), others.get("progress")
         if not isinstance(courses, NextTermTask):
             raise UnsupportedError("Next term's courses cannot be forecast, so neither can their enrolment.")
-        if (term := courses.tested_term) is None:
-            return task, None
-        past = data.before(term)
-        task.refit(past, trainer)
+        progress = progress if isinstance(progress, ProgressTask) else None
+        terms = [task._replay(data, term, courses, progress, trainer) for term in courses.tested_terms]
+        return task, task._measure(pooled(terms)) if terms else None
+
+    def _replay(
+        self, data: Dataset, term: int, courses: NextTermTask, progress: ProgressTask | None, trainer: Trainer
+    ) -> Columns:
+        """The forecast for a past term, and what happened, for the courses that ran in the year before it."""
+        past, rows = data.before(term), data.rows
+        self.refit(past, trainer)
         students = np.flatnonzero((past.rows.last_term >= term - YEAR) & (past.graduation_term == NO_TERM))
-        terms = np.full(len(students), term)
-        declared, history = past.declarations.as_of(students, terms - 1), past.rows.take(students)
+        terms, history = np.full(len(students), term), past.rows.take(students)
+        declared = past.declarations.as_of(students, terms - 1)
         with torch.no_grad():
             query = ProgressQuery(history, terms, history.last_term, declared)
-            returning = task.returning(
-                progress if isinstance(progress, ProgressTask) else None, query, past.present.latest
-            )
-            flow = task.flow(courses, replace(ChoiceQuery.of(history, terms), declared=declared), returning, None)
-        return task, task._measure(task(term, flow), data.rows, term)
+            returning = self.returning(progress, query, past.present.latest)
+            flow = self.flow(courses, replace(ChoiceQuery.of(history, terms), declared=declared), returning, None)
+        forecast = self(term, np.zeros(len(flow.offered)), flow)
+        live = np.unique(rows.course[(rows.term >= term - YEAR) & (rows.term < term)])
+        actual, last_year = (self._counts(rows.course[rows.term == own]).numpy() for own in (term, term - YEAR))
+        columns = {"actual": actual, "base": last_year, "blend": forecast.expected}
+        columns |= {"low": forecast.low, "high": forecast.high}
+        return {name: own[live] for name, own in columns.items()} | {"course": live, "term": np.full(len(live), term)}
 
     def returning(self, progress: ProgressTask | None, query: ProgressQuery, latest: int) -> Array:
         if progress is None:
@@ -157,13 +181,11 @@ class EnrolmentTask(Task):
     def _counts(self, courses: Array) -> Tensor:
         return torch.tensor(np.bincount(courses, minlength=self.last_year.shape[1]))
 
-    def _measure(self, draws: Array, rows: Transcripts, term: int) -> Backtest | None:
-        live = np.unique(rows.course[(rows.term >= term - YEAR) & (rows.term < term)])
-        actual, last_year = (self._counts(rows.course[rows.term == own]).numpy()[live] for own in (term, term - YEAR))
+    def _measure(self, test: Columns) -> Backtest | None:
+        actual, low, high = test["actual"], test["low"], test["high"]
         if not actual.any():
             return None
-        low, expected, high = summarise(draws[:, live])
-        forecasts = {"base": last_year, "blend": expected}
+        forecasts = {name: test[name] for name in ("base", "blend")}
         errors = {name: np.abs(own - actual) for name, own in forecasts.items()}
         scores: Scores = {
             name: {"mean_error": float(errors[name].mean()), "expected_over_taken": float(own.sum() / actual.sum())}
@@ -171,15 +193,12 @@ class EnrolmentTask(Task):
         }
         scores["blend"]["coverage"] = float(((low <= actual) & (actual <= high)).mean())
         close = errors["blend"] <= np.maximum(CLOSE_SHARE * actual, CLOSE_STUDENTS)
-        tested = Tested(live, np.full(len(live), term), errors, close)
-        quality = assess("the latest complete term", tested, scores, {"students": FLOW_WEIGHT, "base": 1 - FLOW_WEIGHT})
+        tested = Tested(test["course"], test["term"], errors, close)
+        quality = assess(
+            "the latest complete terms", tested, scores, {"students": FLOW_WEIGHT, "base": 1 - FLOW_WEIGHT}
+        )
         quality.students = None
         return Backtest(quality, tested, {})
-
-
-def summarise(draws: Array) -> Array:
-    """The 10th percentile, the median and the 90th. A mean would suit no term of a course that may not run."""
-    return np.asarray(np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest"))
 
 
 def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery) -> Array:
@@ -189,7 +208,4 @@ def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery) -> Array
     last = history.total(history.term == history.last_term[history.student])
     load = np.maximum((usual + last) / 2 - query.registered.lengths, 0)
     factor = (load / np.maximum(chances @ offered, 1e-6)).clip(*LOAD_FACTORS)
-    return np.asarray(np.minimum(chances * (factor**LOAD_POWER)[:, None].astype(np.float32), 1))
-
-
-LOAD_POWER = 0.5
+    return np.asarray(np.minimum(chances * (np.sqrt(factor))[:, None].astype(np.float32), 1))

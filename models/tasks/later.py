@@ -1,6 +1,6 @@
 """Courses at any later time (Li)."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -84,7 +84,7 @@ class LaterTask(CourseTask):
         rng = trainer.seeded()
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=optional_inputs(data)))
         for training, validation, test, by_term in task._splits(data, rng):
-            taught = np.bincount(training.data.rows.course, minlength=len(data.vocabulary)) > 0
+            taught = training.data.taught
             questions = task.answerable(test.questions(sample(len(test.terms), MOST_COURSE_QUESTIONS, rng)), taught)
             if min(len(validation.students), len(questions.source)) < (3 * FEWEST_QUESTIONS if by_term else 2):
                 continue
@@ -117,13 +117,8 @@ class LaterTask(CourseTask):
         students = np.unique(finished.students)
         part[students] = split_students(len(students), rng)
         unseen = self.examples(replace(data, rows=data.rows.where(part[data.rows.student] == TRAIN)))
-        validation = replace(finished.where(part[finished.students] == VALIDATION), available=_unmasked(unseen))
+        validation = finished.where(part[finished.students] == VALIDATION).among(unseen.data.taught)
         yield unseen, validation, finished.where(part[finished.students] == TEST), False
-
-
-def _unmasked(training: CourseExamples) -> Callable[[Array, Array], Array]:
-    taught = np.bincount(training.data.rows.course, minlength=len(training.data.vocabulary)) > 0
-    return lambda students, _: np.broadcast_to(taught, (len(students), len(taught)))
 
 
 def _timing(data: Dataset) -> _Timing:

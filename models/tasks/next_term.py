@@ -59,7 +59,7 @@ class NextTermTask(CourseTask):
         super().__init__(blueprint, layout)
         self.registration_blend = Blend(PRIOR_WITH_REGISTRATIONS)
         # Only during the backtest, for the enrolment task's.
-        self.tested_term: int | None = None
+        self.tested_terms: list[int] = []
 
     def forward(self, query: ChoiceQuery, registrations: Registrations | None = None, model: str = "blend") -> Array:
         """Students x courses. Courses already done are not zeroed here."""
@@ -70,10 +70,10 @@ class NextTermTask(CourseTask):
         self, query: ChoiceQuery, registrations: Registrations | None, model: str = "blend"
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The chances if each course runs, and the chances that it does."""
-        model = self.serving(model)
         if registrations is None:
             offered = pick(self.offered, self.blueprint.calendar.season_index(query.terms))
-            return self.blended(query, model).sigmoid_(), offered
+            return self.blended(query, self.serving(model)).sigmoid_(), offered
+        # Registrations correct the network, so with them it answers even where it lost to the base without.
         if model == "blend":
             log_odds = torch.from_numpy(self.registration_blend(self._scores(query, registrations)))
         else:
@@ -110,21 +110,20 @@ class NextTermTask(CourseTask):
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=[*optional_inputs(data), "registered"]))
         examples = task.examples(data)
         for training, part, by_term in task._splits(examples, rng):
-            taught = np.bincount(training.data.rows.course, minlength=len(data.vocabulary)) > 0
-            known = replace(examples, available=lambda *asked, taught=taught: examples.available(*asked) & taught)
-            validation, test = (_some(known.where(part == held), rng) for held in (VALIDATION, TEST))
+            validation, test = (_some(examples.where(part == held), rng) for held in (VALIDATION, TEST))
+            validation = validation.among(training.data.taught)
+            taught = (data.before(int(test.terms.min())) if by_term else training.data).taught
             questions = task.answerable(test.questions(), taught)
             if min(len(validation.students), len(questions.source)) < (FEWEST_QUESTIONS if by_term else 2):
                 continue
             task.fit(training, trainer, validation)
             task._fit_registration_blend(validation, rng)
-            if by_term:
-                # Which courses run is no weight to tune, so the test may know of the validation term.
-                task.tested_term = int(test.terms[0])
-                task.offered = torch.tensor(task.offering_chances(data.before(task.tested_term)))
-                taught = np.bincount(data.rows.course[data.rows.term < task.tested_term], None, len(taught)) > 0
-                questions = task.answerable(test.questions(), taught)
-            held_out = "the latest complete term" if by_term else "students left out of training"
+            task.tested_terms = np.unique(test.terms).tolist() if by_term else []
+            for term in task.tested_terms:
+                # Which courses have run is a fact on record when a term comes, and no weight to tune.
+                season = int(data.calendar.season_index(np.asarray(term)))
+                task.offered[season] = torch.tensor(task.offering_chances(data.before(term))[season])
+            held_out = "the latest complete terms" if by_term else "students left out of training"
             return task, task._measure(questions, taught, held_out, trainer)
         raise UnsupportedError(TOO_FEW)
 
@@ -134,11 +133,13 @@ class NextTermTask(CourseTask):
         """Training examples, each example's part, and whether the cut is in time."""
         data = examples.data
         main_terms = np.unique(examples.terms[np.isin(examples.terms % YEAR, data.calendar.main_seasons)])
-        if len(main_terms) > 2 and leaves_enough(examples.terms, examples.terms < main_terms[-2]):
-            part = np.select(
-                [examples.terms == main_terms[-1], examples.terms == main_terms[-2]], [TEST, VALIDATION], TRAIN
-            )
-            yield self.examples(data.before(int(main_terms[-2]))), part, True
+        # Timetables change from term to term, so a whole year is tested where the records are long enough.
+        for tested in (len(data.calendar.main_seasons), 1):
+            if len(main_terms) > tested + 1 and leaves_enough(examples.terms, examples.terms < main_terms[-tested - 1]):
+                first = int(main_terms[-tested - 1])
+                is_test = np.isin(examples.terms, main_terms[-tested:])
+                part = np.select([is_test, examples.terms == first], [TEST, VALIDATION], TRAIN)
+                yield self.examples(data.before(first)), part, True
         part = split_students(data.rows.count, rng)
         unseen = replace(data, rows=data.rows.where(part[data.rows.student] == TRAIN))
         yield self.examples(unseen), part[examples.students], False

@@ -74,12 +74,14 @@ def test_an_import_that_fills_the_disk_leaves_the_database_as_it_was(site):
 def test_a_second_trainer_is_refused_and_a_killed_one_leaves_nothing(site, university):
     store = Store(site.adopt(university).artifacts)
     before, trainer = store.versions(), site.start("train")
-    read_until(trainer, "majors")
+    read_until(trainer, "mlp")
     with pytest.raises(CommandError, match="Another training run"):
         site.run("train")
     trainer.kill()
     assert trainer.wait() == -signal.SIGKILL
     assert store.versions() == store.promoted() == before
+    # Its workers hold the lock too, until they notice.
+    trainer.communicate()
     site.run("train", "--config", QUICK)
     assert len(store.versions()) == 2
 
@@ -116,7 +118,7 @@ def test_importing_training_and_rolling_back_fail_no_request(any_site, universit
     [
         ("weights.safetensors", lambda content: content[:-9]),
         ("manifest.json", lambda content: content[:-9]),
-        ("manifest.json", lambda content: content.replace(b'"format_version":1', b'"format_version":99')),
+        ("manifest.json", lambda content: content.replace(b'"format_version":2', b'"format_version":99')),
     ],
 )
 def test_a_damaged_version_is_refused_and_the_old_one_serves(site, university, name, damage):

@@ -3,37 +3,28 @@ import pytest
 import torch
 
 from models import pipeline
-from models.advice.adviser import Adviser
 from models.advice.difficulty import difficulties
 from models.advice.outcomes import Outcomes
 from models.advice.outlook import outlook
 from models.advice.planning import suppose
+from models.advice.standing import standing_of
 from models.artifacts import weights
 from models.artifacts.store import Store
-from models.data.records import NO_TERM, YEAR, Course, Requisite, Scale
+from models.data.records import NO_TERM, YEAR, Course, Record, Requisite, Scale, TermMajor
+from models.data.vocabulary import department_of
 from models.errors import ArtifactError
-from tests.models.planted import dataset_of, planted_records
-
-NOW = 2018090
+from tests.models.planted import COMING, NOW, PRESENT, adviser_of, dataset_of, planted_records, row
 
 
-def row(course_id, status="passed", term=NOW):
-    return course_id, term, {"passed": 7.0, "failed": 2.0}.get(status), status, None
+def listed(forecaster, attempts, *courses, horizon="next_term"):
+    adviser = adviser_of(forecaster, *courses)
+    return set(adviser.courses(adviser.read([Record(attempts)]), horizon, 100).columns["course_id"])
 
 
-@pytest.fixture(scope="module")
-def forecaster(quick):
-    records = planted_records()
-    records["0"].insert(0, row("ART 099", term=2010090))
-    for student in ("12", "14", "28"):
-        records[student].append(row("ART 250"))
-    catalogue = {"ART 103": Course("ART 103", equivalent_to="ART 100")}
-    return pipeline.refit(pipeline.evaluate(dataset_of(records, catalogue=catalogue), quick))
-
-
-def listed(forecaster, record, *courses, horizon="next_term"):
-    adviser = Adviser(forecaster, {course.course_id: course for course in courses})
-    return set(adviser.courses(adviser.read([record]), horizon, 100).columns["course_id"])
+def obstacles(forecaster, attempts, *courses):
+    """Those of the first course."""
+    adviser = adviser_of(forecaster, *courses)
+    return adviser.named(adviser.read([Record(attempts)]), [courses[0].course_id]).columns["obstacles"][0]
 
 
 def test_courses_done_under_way_or_retired_are_left_out(forecaster):
@@ -46,7 +37,7 @@ def test_courses_done_under_way_or_retired_are_left_out(forecaster):
 
 
 @pytest.mark.parametrize(
-    ("statuses", "term", "obstacles", "retake"),
+    ("statuses", "term", "codes", "retake"),
     [
         (["failed", "in_progress"], NOW, ["in_progress"], False),
         (["in_progress", "withdrawn"], NOW, [], True),
@@ -55,22 +46,23 @@ def test_courses_done_under_way_or_retired_are_left_out(forecaster):
         (["audit"], NOW, [], False),
         (["in_progress"], NOW - YEAR, [], True),
         (["in_progress"], NO_TERM, ["in_progress"], False),
+        (["in_progress"], COMING, [], False),
     ],
 )
-def test_a_pass_stands_and_otherwise_the_latest_attempt_counts(forecaster, statuses, term, obstacles, retake):
-    adviser = Adviser(forecaster, {})
-    cases = adviser.read([[row("ART 100")], [row("BIO 100", status, term) for status in statuses], [row("NEW 1")]])
+def test_a_pass_stands_and_otherwise_the_latest_attempt_counts(forecaster, statuses, term, codes, retake):
+    adviser, own = adviser_of(forecaster), [row("BIO 100", status, term) for status in statuses]
+    cases = adviser.read([Record([row("ART 100")]), Record(own), Record([row("NEW 1")])])
     found = [item for (item,) in adviser.named(cases, ["BIO 100"]).items(3)]
-    assert [[obstacle["code"] for obstacle in item["obstacles"]] for item in found] == [[], obstacles, []]
+    assert [[obstacle["code"] for obstacle in item["obstacles"]] for item in found] == [[], codes, []]
     assert [item["retake"] for item in found] == [False, retake, False]
 
 
-@pytest.mark.parametrize(("begun", "planned_for"), [(NOW, NOW), (NOW - 2 * YEAR, NOW + YEAR)])
+@pytest.mark.parametrize(("begun", "planned_for"), [(NOW, NOW), (NOW - 2 * YEAR, COMING)])
 def test_a_lapsed_course_is_planned_anew_but_graded_in_place(forecaster, begun, planned_for):
-    adviser, record = Adviser(forecaster, {}), [row("BIO 100", "in_progress", begun)]
-    planned = suppose(adviser, record, [row("BIO 100", "in_progress", NO_TERM)], NOW + YEAR)[1]
+    adviser, record = adviser_of(forecaster), Record([row("BIO 100", "in_progress", begun)])
+    planned = suppose(adviser, record, [row("BIO 100", "in_progress", NO_TERM)], COMING)[1]
     assert planned == [row("BIO 100", "in_progress", planned_for)]
-    assert suppose(adviser, record, [row("BIO 100", term=NO_TERM)], NOW + YEAR) == ([row("BIO 100", term=begun)], [])
+    assert suppose(adviser, record, [row("BIO 100", term=NO_TERM)], COMING)[0] == Record([row("BIO 100", term=begun)])
 
 
 def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
@@ -78,23 +70,96 @@ def test_prerequisites_and_seasons_bind_the_next_term_alone(forecaster):
     assert "BIO 200" not in listed(forecaster, [row("BIO 100"), row("BIO 101", "failed")], needs)
     assert "BIO 200" not in listed(forecaster, [row("BIO 101"), row("BIO 102")], needs)
     assert "BIO 200" in listed(forecaster, [row("BIO 100"), row("BIO 102", "in_progress")], needs)
+    assert "BIO 200" not in listed(forecaster, [row("BIO 100"), row("BIO 102", "in_progress", COMING)], needs)
     assert "BIO 200" not in listed(forecaster, [], Course("BIO 200", seasons=(20,)), Course("BIO 201", seasons=(90,)))
     assert "BIO 200" in listed(forecaster, [], needs, horizon="later")
 
 
+@pytest.mark.parametrize(
+    ("attempts", "is_open"),
+    [
+        ([row("BIO 100", points=6.9)], False),
+        ([row("BIO 100", points=7.0)], True),
+        ([row("BIO 100", "transfer")], True),
+        ([row("BIO 100", points=5.0, term=NOW - YEAR), row("BIO 100", "in_progress")], True),
+    ],
+)
+def test_a_minimum_grade_counts(forecaster, attempts, is_open):
+    needs = Course("BIO 200", prerequisites=((Requisite("BIO 100", minimum=7),),))
+    assert ("BIO 200" in listed(forecaster, attempts, needs)) == is_open
+    assert [own["detail"] for own in obstacles(forecaster, attempts, needs)] == ["Needs BIO 100 with 7 or better."] * (
+        not is_open
+    )
+
+
+def test_a_corequisite_is_met_by_a_course_that_can_be_taken_alongside(forecaster):
+    lab = Course("BIO 201", corequisites=((Requisite("BIO 200", concurrent=True),),))
+    lecture = Course(
+        "BIO 200", prerequisites=((Requisite("BIO 100"),),), corequisites=((Requisite("BIO 201", concurrent=True),),)
+    )
+    assert {"BIO 200", "BIO 201"} <= listed(forecaster, [row("BIO 100")], lab, lecture)
+    assert not {"BIO 200", "BIO 201"} & listed(forecaster, [], lab, lecture)
+    assert obstacles(forecaster, [row("BIO 100")], lab, lecture)[0]["code"] == "corequisite"
+    assert obstacles(forecaster, [row("BIO 100"), row("BIO 200", "in_progress", COMING)], lab, lecture) == []
+
+
+def test_the_catalogue_can_say_that_a_course_is_repeatable(forecaster):
+    assert "BIO 100" in listed(forecaster, [row("BIO 100")], Course("BIO 100", repeatable=True))
+
+
+def test_a_course_passed_under_a_probable_old_code_is_not_forecast(forecaster):
+    courses = Course("BIO 200"), Course("OLD 2", probable_successor="BIO 200")
+    assert "BIO 200" not in listed(forecaster, [row("OLD 2")], *courses, horizon="later")
+    assert "BIO 200" in listed(forecaster, [row("OLD 2", "failed")], *courses)
+    assert "OLD 2" in obstacles(forecaster, [row("OLD 2")], *courses)[0]["detail"]
+
+
+def test_later_is_never_less_likely_than_next_term(forecaster):
+    adviser = adviser_of(forecaster)
+    cases = adviser.read(list(planted_records(40).values()))
+    assert np.all(adviser.course_chances(cases, "later") >= adviser.course_chances(cases, "next_term"))
+
+
+@pytest.mark.parametrize(
+    ("terms", "degree", "expected"),
+    [
+        ([], None, ("new", NO_TERM, False)),
+        ([COMING], None, ("new", NO_TERM, True)),
+        ([NOW], None, ("enrolled", NOW, False)),
+        ([2010090], None, ("away", 2010090, False)),
+        ([2010090, COMING], None, ("enrolled", 2010090, True)),
+        ([2010090, 2081090], None, ("away", 2010090, False)),
+        ([NOW], NOW, ("graduated", NOW, False)),
+        ([2010090, NOW], 2012090, ("enrolled", NOW, False)),
+    ],
+)
+def test_standing(terms, degree, expected):
+    record = Record([row("A", "in_progress", term) for term in terms], [], [TermMajor(degree, "")] if degree else [])
+    assert standing_of(record, PRESENT) == expected
+
+
 def test_departments_that_differ_only_in_case_stay_apart(forecaster):
-    adviser = Adviser(forecaster, {"BIO 100": Course("BIO 100", department="bio")})
+    adviser = adviser_of(forecaster, Course("BIO 100", department="bio"))
     assert [adviser.in_department(name).sum() for name in ("bio", "BIO", "Bio", "none")] == [1, 15, 16, 0]
 
 
+def test_a_numeric_code_has_a_department():
+    assert [department_of(Course(key)) for key in ("1109035", "18.01", "MATH 101", "101")] == [
+        "1109",
+        "18",
+        "MATH",
+        None,
+    ]
+
+
 def test_equivalent_courses_are_one_course(forecaster):
-    adviser = Adviser(forecaster, {})
-    assert np.array_equal(*adviser.major_chances(adviser.read([[row("ART 103")], [row("ART 100")]])))
+    adviser = adviser_of(forecaster)
+    assert np.array_equal(*adviser.major_chances(adviser.read([Record([row("ART 103")]), Record([row("ART 100")])])))
 
 
 def test_a_rare_course_has_a_wider_interval_and_no_difficulty(forecaster):
-    adviser = Adviser(forecaster, {})
-    cases = adviser.read([[row("ART 100"), row("ART 101")]])
+    adviser = adviser_of(forecaster)
+    cases = adviser.read([Record([row("ART 100"), row("ART 101")])])
     grades = Outcomes(adviser, cases, adviser.named(cases, ["ART 250", "ART 200"])).grades().columns
     rare, common = grades["high"] - grades["low"]
     assert rare > common
@@ -103,9 +168,13 @@ def test_a_rare_course_has_a_wider_interval_and_no_difficulty(forecaster):
 
 
 def test_estimates_are_on_a_scale_where_one_is_best(quick):
-    records = {s: [(*r[:2], 5 - 0.4 * r[2], *r[3:]) for r in rows] for s, rows in planted_records().items()}
-    data = dataset_of(records, scale=Scale(worst=5, best=1, pass_mark=3, letters=False))
-    adviser = Adviser(pipeline.refit(pipeline.evaluate(data, quick)), {})
+    records = {
+        student: Record([own._replace(points=5 - 0.4 * own.points) for own in record.attempts])
+        for student, record in planted_records().items()
+    }
+    adviser = adviser_of(
+        pipeline.train(dataset_of(records, scale=Scale(worst=5, best=1, pass_mark=3, letters=False)), quick)
+    )
     found = outlook(adviser, adviser.read([records["14"]]), 1).listings
     (grade,), (passing,) = found["grades"].items(1)[0], found["ranking"].items(1)[0]
     assert grade["course_id"].startswith("ART")
@@ -113,16 +182,8 @@ def test_estimates_are_on_a_scale_where_one_is_best(quick):
     assert passing["pass_probability"] > 0.8
 
 
-def test_a_mistyped_year_does_not_move_the_present(quick):
-    records = planted_records()
-    records["0"].append(row("ART 100", term=2081090))
-    forecaster = pipeline.refit(pipeline.evaluate(dataset_of(records), quick))
-    assert forecaster.manifest.calendar.last == NOW
-    assert len(listed(forecaster, [])) == 32
-
-
 def test_weights_that_are_not_finite_are_never_stored(forecaster, tmp_path, monkeypatch):
-    monkeypatch.setattr(forecaster.facts, "enrolment", torch.tensor([float("nan")]))
+    monkeypatch.setattr(forecaster.facts, "mean_grade", torch.tensor([float("nan")]))
     with pytest.raises(ArtifactError, match="not finite"):
         weights.save(forecaster, Store(tmp_path))
     assert list(tmp_path.iterdir()) == []

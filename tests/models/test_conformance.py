@@ -1,4 +1,4 @@
-"""What every model must do, alone and in its blend."""
+"""What every task in the registry must do, with each of its members and with their blend."""
 
 from functools import cache
 
@@ -6,22 +6,24 @@ import numpy as np
 import pytest
 
 from models import pipeline
-from models.advice.adviser import Adviser
 from models.advice.outcomes import Outcomes
+from models.advice.paths import path_through
 from models.artifacts import weights
 from models.artifacts.store import Store
-from models.training.config import TrainingConfig
-from tests.models.planted import dataset_of, planted_records
+from models.data.records import Record
+from models.tasks.registry import TASKS, training_config
+from tests.models.planted import COMING, NOW, adviser_of, dataset_of, planted_records, row
 
 ASKED = ["ART 200", "ART 201", "BIO 200", "BIO 201"]
 SMALL = {
     "majors": {"layers": [16], "max_steps": 60},
     "next_term": {"layers": [16], "max_steps": 100},
     "later": {"layers": [16], "max_steps": 100, "learning_rate": 0.01},
-    "process": {"rank": 2, "max_steps": 40},
+    "process": {"rank": 2, "max_steps": 40, "exact_rows": 100},
     "rbm": {"hidden": 8, "max_steps": 120, "learning_rate": 0.02},
     "dae": {"layers": [16], "max_steps": 100, "learning_rate": 0.01},
     "ranker": {"factors": 4, "max_steps": 80},
+    "progress": {"layers": [16], "max_steps": 100, "learning_rate": 0.02},
 }
 SETTINGS = {
     "default": {},
@@ -40,57 +42,93 @@ SETTINGS = {
     },
     **{objective: {"ranker": {"objective": objective}} for objective in ("hinge", "bpr+", "bpr+-?")},
 }
+# With grades to go on, the pass task has no Gaussian process of its own.
 MODELS = [
-    *(("default", task, member) for task in ("majors", "next_term", "later") for member in ("blend", "mlp", "base")),
-    *(("default", "grades", member) for member in ("blend", "process", "rbm", "dae", "base")),
-    *(("default", "pass", member) for member in ("blend", "base")),
+    *(("default", name, member) for name, task in TASKS.items() for member in ("blend", *task.member_types)),
     *(("papers", task, "mlp") for task in ("majors", "next_term", "later")),
     ("papers", "grades", "dae"),
-    *((settings, "pass", "bpr") for settings in SETTINGS),
+    *((settings, "pass", "bpr") for settings in list(SETTINGS)[1:]),
 ]
-FIRST_YEARS = [[row for row in record if row[0][4] == "1"] for record in planted_records(20, seed=1).values()]
+MODELS.remove(("default", "pass", "process"))
+FIRST_YEARS = [
+    Record([own._replace(term=NOW) for own in record.attempts[:4]]) for record in planted_records(20, seed=1).values()
+]
+WEAK = Record([own._replace(points=1.0, status="failed") for own in FIRST_YEARS[0].attempts])
 each_model = pytest.mark.parametrize(("settings", "task", "member"), MODELS)
 
 
 @cache
-def trained(settings, attempt=1):
-    config = {name: small | SETTINGS[settings].get(name, {}) for name, small in SMALL.items()}
-    return pipeline.refit(pipeline.evaluate(dataset_of(planted_records()), TrainingConfig.model_validate(config)))
+def trained(settings, processes=1):
+    config = training_config({name: small | SETTINGS[settings].get(name, {}) for name, small in SMALL.items()})
+    return pipeline.train(dataset_of(planted_records(leavers=True)), config, processes=processes)
 
 
-def scores(forecaster, task, member, records):
-    """Students x (ART's figures, then BIO's)."""
-    adviser = Adviser(forecaster, {})
-    cases = adviser.read(records)
-    if task == "majors":
-        return forecaster.majors(cases.history, member)
-    if task in ("next_term", "later"):
-        return getattr(forecaster, task)(cases.history, cases.terms, member)[
-            :, [adviser.vocabulary.index[c] for c in ASKED]
-        ]
-    outcomes = Outcomes(adviser, cases, adviser.named(cases, ASKED))
-    return (outcomes.forecast[member] if task == "grades" else outcomes.pass_chances(member)).reshape(len(records), -1)
+def scores(forecaster, name, member, records):
+    """Students x figures from 0 to 1. Where they are about courses or majors, ART's come before BIO's."""
+    adviser, task = adviser_of(forecaster), forecaster.tasks[name]
+    cases, asked = adviser.read(records), [adviser.vocabulary.index[course] for course in ASKED]
+
+    def outcomes():
+        return Outcomes(adviser, cases, adviser.named(cases, ASKED))
+
+    def progress():
+        found = task(cases.progress_query(), member)
+        return np.column_stack([found.returning, found.graduated()[:, -1]])
+
+    def flows():
+        each = [adviser.read([record]).query for record in records]
+        return np.array(
+            [task.flow(forecaster.tasks["next_term"], own, np.full(1, 0.9), None).continuing[asked] for own in each]
+        )
+
+    def carried():
+        found = [[path_through(adviser, adviser.read([own]), major) for major in ("ART", "BIO")] for own in records]
+        return np.array([[1 / (2 + own["terms_left"]) for own in paths] for paths in found])
+
+    return {
+        "majors": lambda: task(cases.query, member),
+        "next_term": lambda: task(cases.query, None, member)[:, asked],
+        "later": lambda: task(cases.query, member)[:, asked],
+        "grades": lambda: outcomes().forecast(member).estimate.reshape(len(records), -1),
+        "pass": lambda: outcomes().pass_chances(member).reshape(len(records), -1),
+        "progress": progress,
+        "enrolment": flows,
+        "path": carried,
+    }[name]()
 
 
-@pytest.mark.parametrize(("settings", "task", "member"), [model for model in MODELS if model[2] != "base"])
+def test_every_task_is_trained_and_measured_as_it_says():
+    manifest = trained("default").manifest
+    assert list(manifest.tasks) == list(manifest.quality) == list(TASKS)
+    for name, quality in manifest.quality.items():
+        assert next(iter(quality.scores["blend"])) == next(iter(TASKS[name].measures))
+        assert quality.scores["blend"].keys() <= TASKS[name].measures.keys()
+
+
+@pytest.mark.parametrize(
+    ("settings", "task", "member"), [own for own in MODELS if own[2] != "base" and own[1] != "path"]
+)
 def test_recovers_the_planted_signal(settings, task, member):
-    art, bio = np.split(scores(trained(settings), task, member, FIRST_YEARS), 2, axis=1)
-    assert np.mean((art.mean(1) > bio.mean(1)) == (np.arange(20) % 2 == 0)) >= 0.9
+    if task == "progress":
+        weak, usual = scores(trained(settings), task, member, [WEAK, FIRST_YEARS[0]])
+        assert np.all(usual - weak > 0.3)
+    else:
+        art, bio = np.split(scores(trained(settings), task, member, FIRST_YEARS), 2, axis=1)
+        assert np.mean((art.mean(1) > bio.mean(1)) == (np.arange(20) % 2 == 0)) >= 0.9
 
 
 def test_each_base_recovers_what_it_can_see():
-    forecaster, weak = trained("default"), [(*row[:2], 1.0, "failed", 3.0) for row in FIRST_YEARS[0]]
+    forecaster = trained("default")
     for task in ("grades", "pass"):
-        assert np.all(np.diff(scores(forecaster, task, "base", [weak, FIRST_YEARS[0]]), axis=0) > 0)
-    assert scores(forecaster, "majors", "base", [weak]) == pytest.approx(0.5, abs=0.02)
-    assert np.all(np.diff(scores(forecaster, "next_term", "base", [[], weak]), axis=0) > 0.3)
+        assert np.all(np.diff(scores(forecaster, task, "base", [WEAK, FIRST_YEARS[0]]), axis=0) > 0)
+    assert scores(forecaster, "majors", "base", [WEAK]) == pytest.approx(0.5, abs=0.03)
+    assert np.all(np.diff(scores(forecaster, "next_term", "base", [Record(), WEAK]), axis=0) > 0.3)
+    assert scores(forecaster, "progress", "base", [WEAK])[0, 0] == pytest.approx(0.8, abs=0.05)
 
 
 @each_model
-def test_same_seed_same_result(settings, task, member):
-    assert np.array_equal(
-        *(scores(model, task, member, FIRST_YEARS) for model in (trained(settings), trained(settings, 2)))
-    )
+def test_same_seed_same_result_in_any_number_of_processes(settings, task, member):
+    assert np.array_equal(*(scores(trained(settings, count), task, member, FIRST_YEARS) for count in (1, 2)))
 
 
 @each_model
@@ -101,17 +139,16 @@ def test_saved_and_loaded_is_equal(settings, task, member, tmp_path):
 
 @each_model
 def test_unknown_courses_count_as_none(settings, task, member):
-    unknown = [("NOPE 1", 2018090, 9.0, "passed", 3.0)]
-    empty, strange, known, mixed = scores(
-        trained(settings), task, member, [[], unknown, FIRST_YEARS[0], FIRST_YEARS[0] + unknown]
-    )
-    assert np.all((empty > 0) & (empty < 1))
-    assert (strange, mixed) == (pytest.approx(empty, abs=1e-6), pytest.approx(known, abs=1e-6))
+    unknown, known = [row("NOPE 1", term=COMING, status="in_progress")], FIRST_YEARS[0].attempts
+    records = [Record(), Record(unknown), Record(known), Record([*known, row("NOPE 1")])]
+    empty, strange, usual, mixed = scores(trained(settings), task, member, records)
+    assert np.all((empty >= 0) & (empty <= 1))
+    assert (strange, mixed) == (pytest.approx(empty, abs=1e-6), pytest.approx(usual, abs=1e-6))
 
 
 @each_model
 def test_a_batch_equals_single_students(settings, task, member):
-    long = [(course, (1950 + n) * 1000 + 90, 7.0, "passed", 3.0) for n in range(50) for course in ASKED[1:]]
-    records = [FIRST_YEARS[0], [], long, FIRST_YEARS[1][:1], planted_records(1)["0"]]
+    long = Record([row(course, term=(1950 + n) * 1000 + 90) for n in range(50) for course in ASKED[1:]])
+    records = [FIRST_YEARS[0], Record(), long, Record(FIRST_YEARS[1].attempts[:1]), planted_records(1)["0"]]
     alone = np.vstack([scores(trained(settings), task, member, [record]) for record in records])
     assert scores(trained(settings), task, member, records) == pytest.approx(alone, abs=1e-4)

@@ -9,11 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.estimators.intervals import Quantiles
+from models.data.records import Record
+from models.estimators.intervals import GradeForecast, Quantiles
 from models.estimators.triples import sample_triples
 from models.evaluation import metrics
 from models.training import losses
-from tests.models.planted import dataset_of
+from tests.models.planted import dataset_of, row
 
 
 def test_losses():
@@ -30,7 +31,7 @@ def test_losses():
     ("objective", "pairs"), [("bpr+", {"pf", "pu"}), ("bpr+-", {"pf"}), ("bpr+-?", {"pf", "pu", "uf"})]
 )
 def test_each_objective_draws_its_own_pairs(objective, pairs):
-    records = {str(n): [("f", 0, None, "failed", None), ("p", 0, None, "passed", None)] for n in range(50)}
+    records = {str(n): Record([row("f", "failed", 0), row("p", "passed", 0)]) for n in range(50)}
     rows = dataset_of(records).rows
     student, course, better, worse = sample_triples(
         objective, rows, rows.where(rows.term > 0), 3, np.random.default_rng(0)
@@ -57,8 +58,8 @@ def test_calibration_error():
 
 def test_intervals_follow_skewed_grades_and_stay_on_the_scale():
     truth = (0.95 - np.random.default_rng(0).exponential(0.1, 40_000)).clip(0)
-    estimate, deviation, quantiles = np.full(len(truth), 0.85), np.full(len(truth), 0.1), Quantiles()
-    quantiles.fit(estimate, deviation, truth)
-    (low, _), (high, top) = quantiles.interval(np.array([0.85, 0.99]), deviation[:2])
+    estimate, std, quantiles = np.full(len(truth), 0.85), np.full(len(truth), 0.1), Quantiles()
+    quantiles.fit(GradeForecast(estimate, std), truth)
+    (low, _), (high, top) = quantiles.interval(GradeForecast(np.array([0.85, 0.99]), std[:2]))
     assert (low, high) == pytest.approx(np.quantile(truth, [0.1, 0.9]), abs=0.01)
     assert top == 1

@@ -1,90 +1,150 @@
 """What a prediction must not see cannot change it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from models.tasks.course_backtest import backtest_courses, course_examples
 
+from models import pipeline
+from models.data.records import YEAR, Record, TermMajor
 from models.data.transcripts import FAILED, PASSED
-from models.evaluation.holdout import set_exam
-from models.evaluation.splits import TEST, ask_folds, some_terms
-from models.tasks.grades import backtest_grades
-from models.tasks.majors import backtest_majors, label_majors
-from models.tasks.passing import backtest_pass
-from models.training.trainer import Run
-from tests.models.planted import dataset_of, planted_records
+from models.estimators.hazards import GRADUATES
+from models.evaluation.holdout import hold_out
+from models.evaluation.splits import TEST
+from models.tasks.facts import blurred
+from models.tasks.landmarks import Landmarks
+from models.tasks.majors import final_majors
+from tests.models.planted import NOW, SUBJECTS, adviser_of, backtest, blueprint_of, dataset_of, planted_records, row
 
 
-def same_weights(first, second, but=()):
+def same_weights(first, second):
     weights = second.state_dict()
-    return all(torch.equal(own, weights[name]) for name, own in first.state_dict().items() if not name.startswith(but))
+    return all(torch.equal(own, weights[name]) for name, own in first.state_dict().items())
+
+
+@pytest.mark.parametrize("kind", ["the latest terms", "courses hidden at random"])
+def test_test_grades_choose_nothing(quick, kind):
+    def backtests():
+        grades = backtest("grades", data, quick)
+        return grades, backtest("pass", data, quick, grades=grades[0])
+
+    data = dataset_of(planted_records())
+    data.rows = replace(data.rows, term=data.rows.term * (kind == "the latest terms"))
+    before, holdout = backtests(), hold_out(data.rows, "grade", 0)
+    hidden = holdout.part == TEST
+    data.rows.grade[hidden] = 1 - data.rows.grade[hidden]
+    data.rows.status[hidden] = PASSED + FAILED - data.rows.status[hidden]
+    assert holdout.kind == kind
+    for (task, tested), (other, retested) in zip(before, backtests(), strict=True):
+        assert tested.quality.scores != retested.quality.scores
+        assert same_weights(task.members, other.members)
+        assert same_weights(task.baseline, other.baseline)
+    assert before[0][1].quality.weights == backtest("grades", data, quick)[1].quality.weights
+
+
+@pytest.mark.parametrize(("horizon", "first_tested"), [("next_term", NOW), ("later", NOW - YEAR)])
+def test_test_enrolments_choose_nothing(quick, horizon, first_tested):
+    def with_majors():
+        records = planted_records()
+        for student, record in records.items():
+            record.declarations.append(TermMajor(record.attempts[0].term, SUBJECTS[int(student) % 2]))
+        return dataset_of(records)
+
+    data, changed = with_majors(), with_majors()
+    changed.rows.course[changed.rows.term >= first_tested] ^= 16
+    (task, tested), (other, retested) = (backtest(horizon, own, quick) for own in (data, changed))
+    assert set(tested.tested.term) == {first_tested}
+    assert tested.quality.scores != retested.quality.scores
+    assert same_weights(task, other)
+
+
+def test_what_became_of_students_after_the_cut_chooses_nothing(quick):
+    records = planted_records(leavers=True)
+    task, tested = backtest("progress", dataset_of(records), quick)
+    cut = tested.tested.term.min()
+    for record in records.values():
+        record.completions = [own for own in record.completions if own.term < cut]
+        record.attempts = [own._replace(points=5.0) if own.term >= cut else own for own in record.attempts]
+    other, retested = backtest("progress", dataset_of(records), quick)
+    assert tested.quality.scores != retested.quality.scores
+    assert same_weights(task, other)
+
+
+def test_students_under_way_are_censored_and_not_negatives():
+    data = dataset_of(planted_records(leavers=True))
+    # They began in 2016, and will graduate in the fourth year, which the records do not reach.
+    landmark = Landmarks(data, np.array([12]), np.array([2017090]), np.array([False]))
+    happened, observed = landmark.events()
+    assert observed[0, GRADUATES[1]].tolist() == [True, True, False, False, False, False]
+    assert not happened[0, GRADUATES].any()
+    assert landmark.query().history.last_term == 2016090
+
+
+def test_a_test_students_final_major_and_later_years_choose_nothing(quick):
+    records = planted_records()
+    for student, record in records.items():
+        record.declarations = [TermMajor(2010090, ["Art", "Biology"][int(student) % 2])]
+    task, tested = backtest("majors", dataset_of(records), quick)
+    students, wrong = tested.errors["first choice wrong"]
+    for student in students.tolist():
+        record = records[str(student)]
+        record.declarations = [TermMajor(2010090, ["Biology", "Art"][student % 2])]
+        record.attempts[8:] = [own._replace(course_id="ART 400") for own in record.attempts[8:]]
+    other, retested = backtest("majors", dataset_of(records), quick)
+    assert np.array_equal(retested.errors["first choice wrong"][1], ~wrong)
+    assert same_weights(task, other)
+
+
+@pytest.mark.parametrize(("copied", "right"), [(True, 0.5), (False, 0.8)])
+def test_a_final_major_copied_onto_every_row_is_not_learned_as_declared(quick, copied, right):
+    """Transcripts say nothing of these majors. A fifth of the students change theirs in their third year."""
+    records, rng = planted_records(1000), np.random.default_rng(0)
+    for record in records.values():
+        first, other = rng.permutation(["Law", "Music"]).tolist()
+        final, start = other if rng.random() < 0.2 else first, record.attempts[0].term
+        history = [TermMajor(start, first), TermMajor(start + 2 * YEAR, final)]
+        record.declarations = [TermMajor(start, final)] if copied else history
+    task, tested = backtest("majors", dataset_of(records), quick)
+    assert ("declared" in task.layout.inputs) != copied
+    assert tested.tested.right.mean() == pytest.approx(right, abs=0.13)
 
 
 @pytest.mark.parametrize("timed", [True, False])
-def test_test_grades_choose_nothing(quick, timed):
-    def backtests(data):
-        exam = set_exam(data.rows, "grade", 0)
-        grades = backtest_grades(data, exam, quick, Run())
-        return (
-            exam,
-            grades,
-            backtest_pass(data, set_exam(data.rows, "passed", 0, exam.split), grades.model, quick, Run()),
-        )
-
-    data = dataset_of(planted_records())
-    data.rows.term *= timed
-    exam, grades, passes = backtests(data)
-    hidden = exam.split.part == TEST
-    data.rows.grade[hidden] = 1 - data.rows.grade[hidden]
-    data.rows.status[hidden] = PASSED + FAILED - data.rows.status[hidden]
-    _, other_grades, other_passes = backtests(data)
-    assert exam.split.by_term == timed
-    assert other_grades.quality.scores != grades.quality.scores
-    # The intervals for use are refitted on all held-out rows, after the measurement.
-    assert same_weights(grades.model, other_grades.model, but="quantiles")
-    assert same_weights(passes.model, other_passes.model)
-
-
-@pytest.mark.parametrize("horizon", ["next_term", "later"])
-def test_test_enrolments_choose_nothing(quick, horizon):
-    data, config = dataset_of(planted_records()), getattr(quick, horizon)
-    before, split = backtest_courses(data, course_examples(data, config), config, Run())
-    data.rows.course[split.part == TEST] ^= 16
-    after, _ = backtest_courses(data, course_examples(data, config), config, Run())
-    assert split.by_term == (horizon == "next_term")
-    assert same_weights(before.model, after.model)
-
-
-def test_a_test_students_recorded_major_and_later_years_choose_nothing(quick):
-    def backtest(records, majors):
-        data = dataset_of(records, majors)
-        data.vocabulary.majors, labels = label_majors(data, quick.majors)
-        return backtest_majors(data, labels, quick.majors, Run())
-
-    records = planted_records()
-    majors = {student: [["Art", "Biology"][int(student) % 2]] for student in records}
-    before = backtest(records, majors)
-    tested, wrong = before.errors["first choice wrong"]
-    for student in map(str, tested):
-        majors[student] = ["Art" if majors[student] == ["Biology"] else "Biology"]
-        records[student] = records[student][:8] + [("ART 400", *row[1:]) for row in records[student][8:]]
-    after = backtest(records, majors)
-    assert np.array_equal(after.errors["first choice wrong"][1], ~wrong)
-    assert same_weights(before.model, after.model)
-
-
-def test_a_questions_history_holds_nothing_of_its_answer():
-    rows, rng = dataset_of(planted_records()).rows, np.random.default_rng(0)
-    by_term = some_terms(rows, np.ones(len(rows), bool), rng)
-    assert np.all(by_term.history.last_term < by_term.asked.first_term)
-    folds = ask_folds(rows, np.arange(50), 4, rng)
-    shown, asked = (set(zip(side.student, side.course, strict=True)) for side in (folds.history, folds.asked))
-    assert len(asked) == rows.lengths[:50].sum()
+def test_a_questions_history_holds_nothing_of_its_answer(timed):
+    rows = dataset_of(planted_records()).rows
+    questions = hold_out(replace(rows, term=rows.term * timed), "grade", 0).questions(TEST, "grade", 0)
+    shown, asked = (set(zip(side.student, side.course, strict=True)) for side in (questions.history, questions.asked))
+    assert len(asked) > 100
     assert not shown & asked
+    assert np.all(questions.history.last_term < questions.asked.first_term) == timed
 
 
 def test_students_in_their_early_years_teach_nothing_about_later_ones(quick):
     data = dataset_of(planted_records())
-    start = data.rows.first_term // 1000
-    assert set(start[data.rows.student[course_examples(data, quick.later)]]) == set(range(2010, 2016))
-    assert set(start[label_majors(data, quick.majors)[1].any(1)]) == set(range(2010, 2017))
+    start = data.rows.first_term // YEAR
+    assert set(start[backtest("later", data, quick)[0].examples(data).students]) == set(range(2010, 2016))
+    assert set(start[list(final_majors(data, blueprint_of(data, quick)))]) == set(range(2010, 2017))
+
+
+def test_a_small_courses_results_change_no_weight(quick):
+    def trained(status, points):
+        records = planted_records(leavers=True)
+        for student in ("12", "14", "28", "30"):
+            records[student].attempts.append(row("ART 250", status, points=points))
+        return pipeline.train(dataset_of(records), quick)
+
+    passed, failed = trained("passed", 10.0), trained("failed", 0.5)
+    assert same_weights(passed, failed)
+    adviser = adviser_of(passed)
+    assert adviser.named(adviser.read([Record()]), ["ART 250"]).columns["course_id"].tolist() == ["ART 250"]
+
+
+@pytest.mark.parametrize("students", [10, 19, 20, 45, 300])
+def test_one_more_student_moves_a_mean_grade_by_nothing_or_by_more_than_they_could(students):
+    before = np.linspace(0.3, 0.9, 50)[:, None]
+    after = (before * students + np.linspace(0, 1, 11)) / (students + 1)
+    shown = blurred(after, np.full(after.shape, students + 1))
+    # For each mean before, all the grades that there are give at most two means after.
+    assert max(len(set(own)) for own in shown.tolist()) <= 2
+    assert shown == pytest.approx(after, abs=0.051)

@@ -60,6 +60,7 @@ export class Plan {
     fill(this.problem, alert(message));
     field.ariaInvalid = "true";
     field.focus();
+    this.problem.scrollIntoView({ block: "center" });
   }
 
   // Shows the changes at once, and their forecast when it comes. Changes that are refused are taken back.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.institution.grading import LETTERS
-from app.simulation import build_university
+from app.simulation.university import build_university
 from tests.support import read_rows
 
 PLAN = [{"course_id": f"{subject} 201"} for subject in ("MATH", "ENGL", "BIOL", "PSYC")]
@@ -29,10 +29,11 @@ def what_if(api, student):
 )
 def test_reasons_are_what_really_removing_each_course_shows(api, student, part, name, figure):
     rows = api.get(f"/v1/students/{student}/transcript").json()["courses"]
-    entry = api.get(f"/v1/students/{student}/outlook", params={"explain": True}).json()[part][0]
+    outlook = api.get(f"/v1/students/{student}/outlook", params={"explain": True}).json()
+    entry = outlook[part][0]
     effects = {}
     for course_id in {row["course_id"] for row in rows}:
-        rest = {"courses": [row for row in rows if row["course_id"] != course_id]}
+        rest = {"courses": [row for row in rows if row["course_id"] != course_id], "majors": outlook["declared_majors"]}
         listed = api.post("/v1/predictions", json=rest, params={"limit": 1000}).json()[part]
         # Without its prerequisite a course is not listed, so there is nothing to compare.
         for other in listed:
@@ -53,7 +54,7 @@ def test_supposed_grades_move_the_outlook_and_store_nothing(api, student, what_i
     stored = api.get(f"/v1/students/{student}/transcript").json()
     good, bad = (what_if([course | {"grade": grade} for course in PLAN]) for grade in "AD")
     assert good["before"] == api.get(f"/v1/students/{student}/outlook").json()
-    assert good["plan"] is None
+    assert (good["plan"]["gpa"], bad["plan"]["fail_probability"]) == ({"estimate": 4, "low": 4, "high": 4}, 0)
     assert good["after"]["term"] == "Spring 2027"
     assert (
         np.mean([e["estimate"] for e in good["after"]["grades"]])
@@ -121,7 +122,7 @@ def test_course_choice(api, transcripts):
 def test_a_batch_and_predict_give_each_students_own_outlook(api, university, transcripts, tmp_path):
     ids = list(transcripts)[:30]
     batch = api.post("/v1/predictions/batch", json={"student_ids": ["nobody", *ids], "limit": 4}).json()
-    university.run("predict", tmp_path / "all.csv", "--limit", 4)
+    university.run("predict", tmp_path / "all.csv", "--limit", 4, "--all")
     written = read_rows(tmp_path / "all.csv")
     assert batch["unknown_students"] == ["nobody"]
     assert {row["student_id"] for row in written} == transcripts.keys()

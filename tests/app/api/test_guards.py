@@ -1,16 +1,23 @@
 """Keys, scopes, limits and what the logs hold."""
 
+import asyncio
 import json
 import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fastapi import Depends, HTTPException
+from fastapi.testclient import TestClient
 
 from app import limits
+from app.api.batching import Batcher
+from app.api.main import create_app
+from app.api.routes import predictions
 from tests.support import wait_for
 
 SCOPES = ["monitor", "read", "write", "admin"]
@@ -39,17 +46,54 @@ def test_every_private_route_refuses_a_missing_key_and_a_narrow_scope(server, ke
                 assert reply.headers["cache-control"] == "no-store"
 
 
-def test_a_query_asked_before_is_still_checked_and_answered_afresh(server, api, keys, transcripts):
-    def ask(client, student_id):
-        return client.get(f"/v1/students/{student_id}/majors?limit=2")
+def test_a_routes_dependencies_run_on_every_request(university, keys, monkeypatch):
+    def only_the_first(student_id: str):
+        if student_id != "S000001":
+            raise HTTPException(403)
 
-    first, second = list(transcripts)[:2]
-    assert [ask(api, own).json()["student_id"] for own in (first, second)] == [first, second]
-    wrong = ("nobody", "a%00b", "x" * (limits.STUDENT_ID_LENGTH + 1))
-    assert [ask(api, own).status_code for own in wrong] == [404, 422, 422]
-    for key, status in ((None, 401), (keys["monitor"], 403)):
-        with server.client(key) as other:
-            assert ask(other, first).status_code == status
+    monkeypatch.setenv("COURSECAST_DATABASE_URL", university.url)
+    monkeypatch.setenv("COURSECAST_ARTIFACT_DIR", str(university.artifacts))
+    monkeypatch.setattr("app.tuning.for_serving", lambda threads: None)
+    app = create_app()
+    app.include_router(predictions.router, prefix="/v1/guarded", dependencies=[Depends(only_the_first)])
+    with TestClient(app, headers={"Authorization": f"Bearer {keys['read']}"}) as api:
+        asked = [api.get(f"/v1/guarded/v1/students/S00000{n}/majors?limit=2").status_code for n in (2, 1, 2)]
+    assert asked == [403, 200, 403]
+
+
+def test_a_cancelled_waiter_leaves_the_others_their_answers():
+    async def answer(question, subjects):
+        await asyncio.sleep(0.05)
+        return {subject: subject.upper() for subject in subjects}
+
+    async def ask():
+        batcher = Batcher(answer)
+        leaving, staying = (asyncio.create_task(batcher.ask(None, subject)) for subject in "ab")
+        await asyncio.sleep(0.01)
+        leaving.cancel()
+        return await staying
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, ask()).result() == "B"
+
+
+def test_every_route_refuses_a_parameter_that_it_does_not_know(server, keys):
+    with server.client(keys["admin"]) as api:
+        for path, operations in api.get("/openapi.json").json()["paths"].items():
+            for method in operations if path.startswith("/v1") else ():
+                reply = api.request(method, re.sub(r"{.*}", "nobody", path), params={"colour": "red"})
+                assert "colour" in [error["field"] for error in reply.json()["errors"]], path
+
+
+def test_a_wrong_key_and_a_wrong_address_are_told_apart(server, api):
+    with server.client("cc_wrong") as stranger, server.client() as nobody:
+        assert stranger.get("/v1/model").headers["www-authenticate"] == 'Bearer error="invalid_token"'
+        assert nobody.get("/v1/model").headers["www-authenticate"] == "Bearer"
+    assert [api.get(f"/v1/students/S000001{tail}").status_code for tail in ("/outlok", "", "/what-if")] == [
+        404,
+        404,
+        405,
+    ]
 
 
 def test_a_revoked_key_stops_working(university, server):
@@ -90,8 +134,10 @@ def test_bad_bodies_are_422(api, body):
         "students/S000001/courses?department=%00",
         "students/S000001/courses?horizon=later&limit=100&explain=true",
         "students?search=%00",
+        "students/S000001/grades?course_id=MATH 101&limit=3",
+        "students/S000001/courses?course_id=MATH 101&department=MATH",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_addresses_are_422(api, path):
     assert api.get(f"/v1/{path}").status_code == 422

@@ -5,7 +5,6 @@ import sys
 
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 
 from models.artifacts.store import Store
 from tests.support import QUICK, CommandError, read_rows
@@ -77,9 +76,10 @@ def test_training_is_repeatable_and_stores_no_student(any_site, university):
     assert sorted(path.name for path in new.iterdir()) == ["manifest.json", "model-card.md", "weights.safetensors"]
     assert (new / "weights.safetensors").read_bytes() == (old / "weights.safetensors").read_bytes()
     assert not any(b"S0000" in path.read_bytes() for path in new.iterdir())
+    assert not any(path.stat().st_mode & 0o007 for path in (new, *new.iterdir()))
 
 
-def test_a_version_clearly_worse_than_the_base_is_not_made_current(site):
+def test_a_task_that_loses_to_its_base_is_served_by_the_base(site):
     """In the last year every student's grades are turned upside down, by subject, so what was learned misleads."""
     rows = ["student,course,term,grade\n"]
     for student in range(300):
@@ -88,11 +88,23 @@ def test_a_version_clearly_worse_than_the_base_is_not_made_current(site):
                 strong = (student + number + (year == 2021)) % 2
                 rows.append(f"{student},{subject} {(year + student // 2) % 8},Fall {year},{'CA'[strong]}\n")
     site.load("".join(rows))
-    with pytest.raises(CommandError, match=r"not made current: .*grades is clearly worse.*models promote"):
+    assert "grades lost to its base" in site.run("train", "--config", QUICK)
+    with site.serving() as server, server.client(site.key()) as api:
+        served, base = (
+            api.get(f"/v1/students/1/grades?course_id=ART 1&model={own}").json() for own in ("blend", "base")
+        )
+        assert api.get("/v1/model").json()["quality"]["grades"]["served_by"] == "base"
+    assert served["grades"] == base["grades"]
+    assert "did not beat the simple method" in served["remarks"][0]
+
+
+def test_a_version_that_has_lost_a_task_is_not_made_current(site, university):
+    store = Store(site.adopt(university).artifacts)
+    current = store.current()
+    site.query("UPDATE attempts SET points = NULL")
+    with pytest.raises(CommandError, match=r"not made current: it has lost grades.*models promote"):
         site.run("train", "--config", QUICK)
-    store = Store(site.artifacts)
-    assert store.current() is None
-    assert "Not made current" in (store.folder(store.versions()[0]) / "model-card.md").read_text()
+    assert (store.current(), len(store.versions())) == (current, 2)
 
 
 def test_versions_are_promoted_rolled_back_and_pruned(site, university):
@@ -120,10 +132,10 @@ def test_predictions_stay_text_in_a_spreadsheet(site, university):
 
 
 def test_predictions_are_in_order_and_cover_a_student_with_no_rows(any_site, university):
-    any_site.adopt(university).run("simulate", "more.csv", "--students", 1100, "--courses", 100)
+    any_site.adopt(university).run("simulate", "more.csv", "--students", 1100, "--courses", 100, "--end-of-term")
     any_site.run("import", "more.csv", "--snapshot", "--yes")
     any_site.query("DELETE FROM attempts WHERE student_id = 'S000002'")
-    any_site.run("predict", "all.parquet", "--limit", 2)
+    any_site.run("predict", "all.parquet", "--limit", 2, "--all")
     table = pd.read_parquet(any_site.folder / "all.parquet")
     assert table.student_id.tolist() == [f"S{number:06}" for number in range(1, 1101) for _ in range(4)]
     assert set(table.student_id[table.basis == "population"]) == {"S000002"}
@@ -142,20 +154,6 @@ def test_predictions_without_terms_say_how_many_students_stand_behind_them(site)
     site.run("train", "--config", QUICK)
     site.run("predict", "all.csv")
     assert {(row["term"], row["support"]) for row in read_rows(site.folder / "all.csv")} == {("", "100")}
-
-
-def test_the_report_stands_alone_and_suppresses_small_groups(university, transcripts, tmp_path):
-    groups = tmp_path / "groups.csv"
-    names = ["tiny"] * 9 + ["<b>left</b>", "right"] * 400
-    groups.write_text("Student ID,Side\n" + "".join(f"{s},{g}\n" for s, g in zip(transcripts, names, strict=False)))
-    university.run("evaluate", "--output", tmp_path / "report.html", "--groups", groups, "--config", QUICK)
-    page = BeautifulSoup((tmp_path / "report.html").read_text(), "html.parser")
-    assert len(page("h2")) == len(page("h3")) == 5
-    assert len(page("img")) >= 18
-    assert all(tag["src"].startswith("data:") for tag in page(src=True))
-    assert "<b>left</b>" in page.text
-    assert "tiny" not in page.text
-    assert "S0000" not in page.text
 
 
 def test_the_demo_prints_a_request_that_works_and_leaves_real_data_alone(site):

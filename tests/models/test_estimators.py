@@ -1,0 +1,139 @@
+"""Each model and fit against what it claims to compute."""
+
+import numpy as np
+import pytest
+import torch
+
+from models.arrays import sigmoid
+from models.artifacts.manifest import Layout
+from models.data.calendar import Calendar
+from models.data.records import Attempt, Record
+from models.estimators.intervals import StdCorrection
+from models.estimators.offerings import offering_chances
+from models.estimators.outcomes import OutcomeQuery
+from models.tasks.grades import GradeTask
+from models.tasks.registry import training_config
+from models.training.blending import Blend, ClassBlend
+from models.training.trainer import Trainer
+from tests.models.planted import backtest, blueprint_of, dataset_of, planted_records
+
+
+@pytest.fixture(scope="module")
+def fitted(quick):
+    data = dataset_of(planted_records())
+    task = GradeTask(blueprint_of(data, quick), Layout(members=["base", "process", "rbm"])).fit(data.rows, Trainer())
+    return task, data.rows
+
+
+def test_the_gaussian_process_equals_a_dense_solution(fitted):
+    task, rows = fitted
+    own, process = rows.take(np.array([0])), task.process
+    seen = own.position < 12
+    query = OutcomeQuery.of(task.baseline, own.where(seen), own.where(~seen))
+    table, near = process.embedding.double().numpy()[own.course], process.cooccurrence.double().numpy()[own.course]
+    loading, noise, factors = table[:, 0], table[:, 1], table[:, 2:]
+    drift, term, department, course, together, rate, sharpness = process.kernel.tolist()
+
+    def same(values):
+        return values[:, None] == values
+
+    years = own.term // 1000
+    local = drift * np.exp(-rate * abs(years[:, None] - years)) + together * np.exp(sharpness * (near @ near.T - 1))
+    local += term * same(years) + department * same(own.course // 16) + course * same(own.course)
+    covariance = factors @ factors.T + np.outer(loading, loading) * local + np.diag(noise)
+    gain = covariance[~seen][:, seen] @ np.linalg.inv(covariance[seen][:, seen])
+    posterior = process.posterior(query)
+    assert posterior.mean == pytest.approx(gain @ query.evidence.above_level, abs=1e-4)
+    assert posterior.variance == pytest.approx(
+        np.diag(covariance[~seen][:, ~seen] - gain @ covariance[seen][:, ~seen]), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_the_rbms_gradient_is_the_cd_k_update(fitted, steps):
+    task, rows = fitted
+    own, rbm = rows.take(np.array([0])), task.members["rbm"]
+    evidence = OutcomeQuery.of(task.baseline, own, own).evidence
+    torch.manual_seed(0)
+    loss = rbm.contrastive_divergence(evidence, steps, np.random.default_rng(0))
+    by_weight, by_visible, by_hidden = torch.autograd.grad(loss, [rbm.weight, rbm.visible_bias, rbm.hidden_bias])
+    weight, visible_bias = (side.detach().numpy()[own.course] for side in (rbm.weight, rbm.visible_bias))
+
+    def hidden(visible):
+        return sigmoid(visible @ weight + rbm.hidden_bias.detach().numpy())
+
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    data = dream = evidence.residual / rbm.std.numpy()[own.course]
+    for _ in range(steps):
+        sampled = torch.tensor(hidden(dream)[None]).bernoulli().numpy()[0]
+        dream = weight @ (sampled - 0.5) + visible_bias + rng.standard_normal(len(data), np.float32)
+    update = np.outer(data, hidden(data) - 0.5) - np.outer(dream, hidden(dream) - 0.5)
+    assert -len(data) * by_weight.numpy()[own.course] == pytest.approx(update, abs=1e-4)
+    assert -len(data) * by_visible.numpy()[own.course] == pytest.approx(data - dream, abs=1e-4)
+    assert -len(data) * by_hidden.numpy() == pytest.approx(hidden(data) - hidden(dream), abs=1e-4)
+
+
+def test_cd_k_rises_on_small_data(quick):
+    config = quick | {"rbm": quick["rbm"] | {"max_steps": 100_000, "epochs": 100_000}}
+    curve = backtest("grades", dataset_of(planted_records(60)), config)[1].curves["rbm"]
+    assert len(curve.stage_epochs) == 3
+    assert np.all(np.diff(curve.stage_epochs) > 0)
+    assert curve.steps[-1] < 5000
+
+
+def test_a_blend_finds_planted_weights():
+    rng = np.random.default_rng(0)
+    members = dict(zip("abc", rng.normal(size=(3, 20_000)).astype(np.float32), strict=True))
+    mean, odds = Blend(dict.fromkeys("abc", 1 / 3)), Blend(dict.fromkeys("abc", 1 / 3))
+    mean.fit_mean(members, 0.8 * members["a"] + 0.2 * members["b"])
+    odds.fit_odds(members, rng.random(20_000) < sigmoid(2 * members["b"] - members["c"] / 10 - 1))
+    assert mean.shares() == pytest.approx({"a": 0.8, "b": 0.2, "c": 0}, abs=0.02)
+    assert [*odds.shares().values(), odds.bias.item()] == pytest.approx([0, 2, 0, -1], abs=0.1)
+
+
+def test_a_class_blend_finds_a_planted_temperature_and_share():
+    torch.manual_seed(0)
+    logits, base, blend = torch.randn(20_000, 5) * 6, torch.full((5,), 0.2), ClassBlend()
+    truth = torch.distributions.OneHotCategorical(0.7 * (logits / 2).softmax(1) + 0.3 * base).sample()
+    blend.fit(logits, base, truth)
+    assert [blend.inverse_temperature.item(), blend.base_share.item()] == pytest.approx([0.5, 0.3], abs=0.05)
+
+
+def test_offerings_follow_seasons_and_notice_a_course_that_has_stopped():
+    terms = np.array([year * 1000 + season for year in range(2015, 2025) for season in (20, 90)])
+    every, falls, stopped = np.ones(20), terms % 1000 == 90, terms < 2021000
+    counts = 30 * np.tile(np.column_stack([every, falls, stopped]), 10).astype(int)
+    _, spring, fall = offering_chances(terms, counts, Calendar(last=2024090, seasons=[20, 90], main_seasons=[20, 90]))
+    assert np.array([spring[:3], fall[:3]]) == pytest.approx(np.array([[1, 0, 0], [1, 1, 0]]), abs=0.3)
+
+
+def test_ranges_widen_where_weak_students_grades_are_less_sure():
+    rng, correction = np.random.default_rng(0), StdCorrection()
+    estimate, std, rows = rng.uniform(0.35, 0.85, 20_000), np.full(20_000, 0.1), np.full(20_000, 30)
+    correction.fit(estimate, std, rows, estimate + rng.normal(0, 0.1 * np.exp(2 * (0.6 - estimate))))
+    assert correction(np.array([0.4, 0.8]), std[:2], rows[:2]) == pytest.approx([0.149, 0.067], abs=0.01)
+
+
+def test_untrained_members_get_no_weight(quick):
+    config = quick | {name: quick[name] | {"max_steps": 1} for name in ("rbm", "dae")}
+    quality = backtest("grades", dataset_of(planted_records()), config)[1].quality
+    assert (quality.weights["rbm"], quality.weights["dae"]) == (0, 0)
+    assert quality.cost_of_leaving_out["process"] > 0.5
+    assert quality.cost_of_leaving_out["rbm"] == 0
+
+
+def test_the_gaussian_process_does_not_lose_to_the_base_on_long_histories():
+    """Ability and difficulty are all that there is, so any factors that it learns are noise."""
+    rng, records = np.random.default_rng(0), {}
+    ease = rng.normal(0, 0.7, 900)
+    for student in range(120):
+        questions = np.sort(rng.choice(900, 400, replace=False))
+        points = (5 + ease[questions] + rng.normal(0, 0.7) + rng.normal(0, 1.5, 400)).clip(0, 10)
+        records[str(student)] = Record(
+            [Attempt(f"Q{q:03}", 0, own, "passed", None) for q, own in zip(questions, points, strict=True)]
+        )
+    config = training_config({"process": {"batch_size": 30}, "rbm": {"max_steps": 1}, "dae": {"max_steps": 1}})
+    quality = backtest("grades", dataset_of(records), config)[1].quality
+    assert quality.held_out == "courses hidden at random"
+    assert quality.scores["process"]["rmse"] < 1.004 * quality.scores["base"]["rmse"]

@@ -1,0 +1,155 @@
+"""Courses, enrolment and progress on records as they stand in registration week."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models import pipeline
+from models.advice.enrolment import expected_enrolment
+from models.advice.outreach import contacts, in_calling_order, reasons
+from models.advice.progress import prospects
+from models.data.records import YEAR, Course, Record
+from models.training.trainer import Trainer
+from tests.models.planted import COMING, NOW, PRESENT, adviser_of, backtest, dataset_of, planted_records, row
+
+
+def chances(adviser, record, horizon="next_term", major=""):
+    listed = adviser.courses(adviser.read([record], major=major), horizon, 100).columns
+    return dict(zip(listed["course_id"], listed["probability"], strict=True))
+
+
+def in_year(records, year, subject=0):
+    return [
+        own
+        for key, own in records.items()
+        if own.attempts[0].term == NOW - (year - 1) * YEAR and int(key) % 2 == subject
+    ]
+
+
+def test_other_students_registrations_show_which_courses_run(forecaster):
+    asked, *others = in_year(planted_records(), 2)
+    taken = ["ART 300", "ART 301", "BIO 403"]
+    sample = [Record(own.attempts + [row(key, "in_progress", COMING) for key in taken]) for own in others]
+    informed = adviser_of(forecaster, registrations=Counter(taken * len(others)), sample=sample)
+    before, after = chances(adviser_of(forecaster), asked), chances(informed, asked)
+    assert after["ART 302"] < 0.25 < 0.45 < before["ART 302"]
+    assert after["BIO 403"] > 0.4 > 0.15 > before["BIO 403"]
+    assert [chances(informed, sample[0])[key] for key in taken] == [1, 1, 1]
+
+
+def test_a_supposed_major_steers_later_courses(forecaster):
+    adviser = adviser_of(forecaster)
+    art, bio = (chances(adviser, Record(), "later", major) for major in ("ART", "BIO"))
+    assert art["ART 300"] > bio["ART 300"] + 0.1
+    assert bio["BIO 300"] > art["BIO 300"] + 0.1
+
+
+def test_a_course_newer_than_the_finished_cohorts_is_not_learned_as_never_taken(quick):
+    records = planted_records()
+    for record in records.values():
+        if (start := record.attempts[0].term) >= 2016090:
+            record.attempts.insert(8, row("NEW 200", term=start + YEAR))
+    task = backtest("later", data := dataset_of(records), quick)[0]
+    task.refit(data, Trainer())
+    query = task.examples(data).questions().query.take(np.array([0]))
+    assert task.requires_grad_(False)(query)[0, data.vocabulary.index["NEW 200"]] > 0.5
+
+
+def test_repeated_and_year_long_courses_are_forecast(quick):
+    records = planted_records()
+    for student, record in records.items():
+        terms = sorted({own.term for own in record.attempts})
+        extra = [row("MUS 110", term=term) for term in terms if int(student) % 3 == 0]
+        extra += [row("THE 400", term=term) for term in terms[2:]]
+        record.attempts = sorted(record.attempts + extra, key=lambda own: (own.term, own.course_id))
+    adviser = adviser_of(pipeline.train(dataset_of(records), quick))
+    assert adviser.vocabulary.repeatable == ["MUS 110", "THE 400"]
+    assert chances(adviser, records["30"])["MUS 110"] > 0.7 > 0.3 > chances(adviser, records["14"])["MUS 110"]
+    assert chances(adviser, records["12"])["THE 400"] > 0.7
+
+
+def test_a_half_loaded_last_term_is_not_tested_on(quick):
+    records = planted_records()
+    for record in records.values():
+        record.attempts = [own for place, own in enumerate(record.attempts) if own.term < NOW or place % 4 == 0]
+    tested = backtest("next_term", dataset_of(records), quick)[1]
+    assert set(tested.tested.term) == {NOW - YEAR}
+    assert tested.quality.scores["blend"]["expected_over_taken"] == pytest.approx(1, abs=0.2)
+
+
+def test_a_mistyped_year_moves_nothing(quick, forecaster):
+    records = planted_records()
+    for student in range(25):
+        records[str(student)].attempts.append(row("ART 100", term=2052090))
+    data = dataset_of(records)
+    assert data.present == replace(PRESENT, strays=(2052090,))
+    assert len(chances(adviser_of(pipeline.train(data, quick), present=data.present), Record())) == 32
+
+
+def test_enrolment_follows_a_first_cohort_into_its_fourth_year(quick):
+    """Two students took the last year's courses early. Nobody else has reached them."""
+    records = {key: own for key, own in planted_records(1600).items() if own.attempts[0].term >= 2016090}
+    for key in ("12", "28"):
+        records[key].attempts += [row(f"ART 40{number}") for number in range(4)]
+    catalogue = {f"ART 40{number}": Course(f"ART 40{number}") for number in range(4)}
+    adviser = adviser_of(pipeline.train(dataset_of(records, catalogue), quick))
+    found = {own["course_id"]: own for _, own in expected_enrolment(adviser, [records], COMING)}
+    assert sum(own["expected"] for own in found.values()) > 0
+    assert all(own["low"] <= own["expected"] <= own["high"] for own in found.values())
+
+
+def test_a_one_year_export_does_not_count_everyone_as_a_newcomer(quick):
+    records = {}
+    for student, record in planted_records(600).items():
+        terms = sorted({own.term for own in record.attempts})[int(student) % 3 :][:2]
+        seasons = dict(zip(terms, (2018090, 2019020), strict=False))
+        records[student] = Record(
+            [own._replace(term=seasons[own.term]) for own in record.attempts if own.term in seasons]
+        )
+    data = dataset_of(records)
+    adviser = adviser_of(pipeline.train(data, quick), present=data.present)
+    seats = sum(own["expected"] for _, own in expected_enrolment(adviser, [records], data.present.coming))
+    assert seats == pytest.approx((data.rows.term == 2018090).sum(), rel=0.25)
+
+
+@pytest.fixture(scope="module")
+def with_degrees(quick):
+    return pipeline.train(dataset_of(planted_records(leavers=True)), quick)
+
+
+def test_progress_figures_agree(with_degrees):
+    adviser, records = adviser_of(with_degrees), planted_records(leavers=True)
+    found = prospects(adviser, adviser.read([records["12"], records["14"]]))
+    assert np.all(np.diff(found.graduated) >= 0)
+    assert np.all(found.graduated + found.left <= 1 + 1e-6)
+    assert found.graduated[0, 0] > 0.7 > 0.3 > found.graduated[1, -1]
+
+
+def test_not_having_registered_counts_for_more_as_others_do(with_degrees):
+    records = planted_records(leavers=True)
+    asked, *others = in_year(records, 2) + in_year(records, 3) + in_year(records, 2, 1)
+    others = [own for own in others if own.attempts[-1].term == NOW]
+    registered = [Record([*own.attempts, row("ART 400", "in_progress", COMING)]) for own in others]
+
+    def returning(count):
+        adviser = adviser_of(
+            with_degrees, registrations={"ART 400": count} if count else {}, sample=registered[:count] + others[count:]
+        )
+        return prospects(adviser, adviser.read([others[0], registered[0], asked])).returning
+
+    none, some, most = map(returning, (0, 10, 35))
+    assert none[0] > some[0] > most[0]
+    assert none[1] == some[1] == 1
+
+
+def test_without_degrees_a_finishing_student_is_not_called_first(forecaster):
+    records, adviser = planted_records(), adviser_of(forecaster)
+    seniors = [key for key, own in records.items() if own.attempts[0].term == NOW - 3 * YEAR]
+    finishing = max(seniors, key=lambda key: sum(own.status == "passed" for own in records[key].attempts))
+    first, last = in_calling_order(contacts(adviser, {key: records[key] for key in (finishing, "14")}), "stop_out")
+    assert (last.student_id, last.about_finished, last.stop_out_probability) == (finishing, True, None)
+    assert last.return_probability < 0.3
+    assert not first.about_finished
+    assert reasons(adviser, last)[0] == "has about as many credits as students who finished"

@@ -1,0 +1,43 @@
+import pytest
+
+from models.data.terms import Present, TermSize
+
+SPRING, SUMMER, FALL = 20, 60, 90
+GRADED = {year * 1000 + season: TermSize(1000, 990) for year in (2023, 2024, 2025) for season in (SPRING, FALL)}
+GRADED |= {2024060: TermSize(200, 200), 2025060: TermSize(250, 250)}
+
+
+@pytest.mark.parametrize(
+    ("later", "coming", "latest", "running", "last_full"),
+    [
+        ({}, 2026020, 2025090, False, 2025090),
+        ({2026020: (1, 0)}, 2026020, 2025090, False, 2025090),
+        ({2026020: (500, 0)}, 2026020, 2025090, False, 2025090),
+        ({2026020: (950, 20)}, 2026090, 2026020, True, 2026020),
+        ({2026020: (950, 20), 2026060: (100, 0), 2026090: (500, 0)}, 2026090, 2026020, True, 2026020),
+        ({2026020: (950, 20), 2026090: (990, 0)}, 2026090, 2026020, True, 2026020),
+        ({2026020: (330, 330)}, 2026090, 2026020, False, 2025090),
+        ({2052090: (25, 25)}, 2026020, 2025090, False, 2025090),
+        ({2027090: (25, 25)}, 2026020, 2025090, False, 2025090),
+    ],
+    ids=[
+        "over",
+        "one early",
+        "half registered",
+        "running",
+        "registration week",
+        "both full",
+        "half loaded",
+        "mistyped",
+        "mistyped nearby",
+    ],
+)
+def test_the_coming_term(later, coming, latest, running, last_full):
+    present = Present.of(GRADED | {term: TermSize(*size) for term, size in later.items()})
+    assert (present.coming, present.latest, present.running, present.last_full) == (coming, latest, running, last_full)
+    assert present.main_seasons == (SPRING, FALL)
+
+
+def test_the_operators_choice_holds_until_that_term_has_its_grades():
+    assert Present.of(GRADED | {2026020: TermSize(950, 0)}, coming=2026020).coming == 2026020
+    assert Present.of(GRADED | {2026020: TermSize(950, 950)}, coming=2026020).coming == 2026090
