@@ -40,15 +40,18 @@ class Dataset:
     # For each course, the students with a grade, and those with a pass or a fail. Concealed rows count too.
     graded_students: Array
     judged_students: Array
+    # If set, the majors and degrees in `records` count only before this term.
+    cut: int = NO_TERM
 
     @cached_property
     def final_majors(self) -> list[list[str]]:
-        return [record.final_majors for record in self.records]
+        return [(record.before(self.cut) if self.cut else record).final_majors for record in self.records]
 
     @cached_property
     def graduation_term(self) -> Array:
         """Of each student's first degree; NO_TERM without one."""
-        return np.array([record.completions[0].term if record.completions else NO_TERM for record in self.records])
+        terms = np.array([record.completions[0].term if record.completions else NO_TERM for record in self.records])
+        return np.where(terms < self.cut, terms, NO_TERM) if self.cut else terms
 
     @cached_property
     def declarations(self) -> Declarations:
@@ -95,7 +98,10 @@ class Dataset:
         """The data as it stood when `term` was coming."""
         rows = self.rows.where(self.rows.term < term)
         present = Present.of(_term_sizes(rows), term)
-        return replace(self, rows=rows, present=present, records=[record.before(term) for record in self.records])
+        earlier = replace(self, rows=rows, present=present, cut=term)
+        # These are looked up by term, so the same ones serve.
+        earlier.declarations = self.declarations
+        return earlier
 
 
 def build_dataset(

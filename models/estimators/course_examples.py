@@ -1,11 +1,11 @@
 """Enrolments as examples for the course models, shown as they would have looked in registration week."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, sample
 from models.data.dataset import Dataset
 from models.data.declarations import NO_MAJOR
 from models.data.transcripts import IN_PROGRESS, Transcripts
@@ -16,6 +16,8 @@ from models.evaluation.splits import ask_terms
 # The shares of training examples shown with their last term still running, with part of their next term as
 # registrations, and with the major that they went on in.
 RUNNING_SHARE, REGISTERED_SHARE, SUPPOSED_SHARE = 0.3, 0.2, 0.4
+# Rates are counted on at most so many examples.
+MOST_COUNTED, CHUNK = 30_000, 500
 
 
 def closed_courses(query: ChoiceQuery, vocabulary: Vocabulary) -> Array:
@@ -90,6 +92,14 @@ class CourseExamples:
         vocabulary, query = self.data.vocabulary, questions.query
         counted = self.available(questions.source, query.terms) & ~closed_courses(query, vocabulary)
         return questions.asked.marks(len(vocabulary)) & counted, counted
+
+    def counted_chunks(
+        self, rng: np.random.Generator, most: int = MOST_COUNTED
+    ) -> Iterator[tuple[CourseQuestions, Array]]:
+        """A sample to count on, in chunks, with how many examples each question stands for."""
+        chosen = sample(len(self.students), most, rng)
+        for some in np.array_split(chosen, 1 + len(chosen) // CHUNK):
+            yield self.questions(some), self.weights[some] * len(self.students) / len(chosen)
 
     def sampler(self, rng: np.random.Generator) -> Callable[[int], Array]:
         """Draws so many examples by their weights."""

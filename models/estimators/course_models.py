@@ -8,8 +8,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from models.arrays import Array, log_odds
+from models.data.declarations import NO_MAJOR
 from models.data.transcripts import FAILED
-from models.estimators.course_examples import CourseExamples, CourseQuestions
+from models.estimators.course_examples import MOST_COUNTED, CourseExamples, CourseQuestions
 from models.estimators.features import STAGES, ChoiceQuery, stage_of
 from models.estimators.layers import Activation, pick, sum_rows
 from models.estimators.member import Blueprint, Member
@@ -18,8 +19,8 @@ from models.training import losses
 from models.training.config import Layers, Share
 from models.training.trainer import Trainer
 
-# Popularity is counted on at most so many examples, in chunks.
-COUNTED_EXAMPLES, CHUNK = 30_000, 1000
+# The network's biases only start at the courses' rates, so a smaller sample does for them.
+BIAS_EXAMPLES = 8000
 # A stage's rate is shrunk to the course's overall one as if so many more students had been asked.
 STAGE_PRIOR_STUDENTS = 20
 # The overall rate is shrunk to that of all courses as if so many more had taken it.
@@ -34,7 +35,7 @@ class CourseConfig(MlpConfig):
     dropout: Share = 0.15
     input_dropout: Share = 0.3
     weight_decay: NonNegativeFloat = 0.3
-    max_steps: PositiveInt = 3000
+    max_steps: PositiveInt = 1500
 
 
 class NextTermConfig(CourseConfig):
@@ -48,6 +49,7 @@ class NextTermConfig(CourseConfig):
 
 class LaterConfig(CourseConfig):
     section = "later"
+    thinning: Share = 0.3
     programme_years: PositiveInt = Field(4, description="How long a cohort needs to finish.")
 
 
@@ -65,7 +67,7 @@ class Popularity(Member[ChoiceQuery, CourseExamples]):
         return np.asarray(self.log_odds.numpy()[stage_of(query.history)])
 
     def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:
-        took, could = _counts_by_stage(training, trainer.seeded(), COUNTED_EXAMPLES)
+        took, could = _counts_by_stage(training, trainer.seeded(), MOST_COUNTED)
         rate = (took + STAGE_PRIOR_STUDENTS * _overall_rate(took, could)) / (could + STAGE_PRIOR_STUDENTS)
         self.log_odds = torch.tensor(log_odds(rate), dtype=torch.float32)
 
@@ -87,6 +89,9 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
         self.retake = nn.Parameter(torch.full((3, 2), 1.5))
         # Which courses go with those that a student has registered for.
         self.companions = nn.Linear(width + 1, width, bias=False) if "registered" in blueprint.inputs else None
+        # The later network also guesses the final major, by which `Programmes` weighs its rows.
+        guesses_major = "supposed" in blueprint.inputs and self.config_type is LaterConfig
+        self.major_output = nn.Linear(width, len(vocabulary.input_majors)) if guesses_major else None
         self._output: Tensor | None = None
 
     def forward(self, query: ChoiceQuery) -> Array:
@@ -127,12 +132,13 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
     def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:
         rng = trainer.seeded()
         draw = training.sampler(rng)
-        rate = _overall_rate(*_counts_by_stage(training, rng, COUNTED_EXAMPLES // 3))
-        self.bias.data = torch.tensor(log_odds(rate), dtype=torch.float32)
+        if not self.bias.any():
+            rate = _overall_rate(*_counts_by_stage(training, rng, BIAS_EXAMPLES))
+            self.bias.data = torch.tensor(log_odds(rate), dtype=torch.float32)
 
         def loss(batch: Array) -> Tensor:
             questions = training.varied(draw(len(batch)), rng)
-            return self._loss(questions, *training.targets(questions))
+            return self._loss(questions, *training.targets(questions), training.final_majors[questions.source, 0])
 
         def validate() -> float:
             return self._loss(held_out, *targets).item()
@@ -143,10 +149,14 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
         examples = max(int(training.weights.sum()), 2)
         trainer.fit("mlp", self, self.config, examples, loss, validate if validation else None)
 
-    def _loss(self, questions: CourseQuestions, taken: Array, counted: Array) -> Tensor:
+    def _loss(self, questions: CourseQuestions, taken: Array, counted: Array, majors: Array | None = None) -> Tensor:
         loss = losses.balanced_loss if self.config.loss == "balanced" else losses.log_loss
-        logits = self.logits(self.embed(questions.query), questions.query)
-        return loss(logits, torch.from_numpy(taken.astype(np.float32)), torch.from_numpy(counted.astype(np.float32)))
+        embedding, weights = self.embed(questions.query), torch.from_numpy(counted.astype(np.float32))
+        total = loss(self.logits(embedding, questions.query), torch.from_numpy(taken.astype(np.float32)), weights)
+        if self.major_output is None or majors is None:
+            return total
+        guesses, truth = self.major_output(embedding), torch.from_numpy(majors)
+        return total + nn.functional.cross_entropy(guesses, truth, ignore_index=NO_MAJOR, reduction="sum") / len(truth)
 
 
 class NextTermMlp(CourseMlp):
@@ -160,15 +170,16 @@ class LaterMlp(CourseMlp):
 def _counts_by_stage(examples: CourseExamples, rng: np.random.Generator, most: int) -> tuple[Array, Array]:
     """Stages x courses, twice: how many students took each course, and how many could have."""
     took, could = np.zeros((2, STAGES, len(examples.data.vocabulary)), np.float32)
-    chosen = rng.permutation(len(examples.students))[:most]
-    for some in np.array_split(chosen, 1 + len(chosen) // CHUNK):
-        questions = examples.questions(some)
-        weight = examples.weights[some] * len(examples.students) / len(chosen)
-        by_stage = ((stage_of(questions.query.history) == np.arange(STAGES)[:, None]) * weight).astype(np.float32)
-        taken, counted = examples.targets(questions)
-        took += by_stage @ taken.astype(np.float32)
-        could += by_stage @ counted.astype(np.float32)
+    for questions, weight in examples.counted_chunks(rng, most):
+        stage, (taken, counted) = stage_of(questions.query.history), examples.targets(questions)
+        took += counts_by(stage, STAGES, weight, taken)
+        could += counts_by(stage, STAGES, weight, counted)
     return took, could
+
+
+def counts_by(group: Array, groups: int, weight: Array, values: Array) -> Array:
+    """Groups x courses: the weighted sums of the rows of `values`."""
+    return np.asarray(((group == np.arange(groups)[:, None]) * weight).astype(np.float32) @ values.astype(np.float32))
 
 
 def _overall_rate(took: Array, could: Array) -> Array:

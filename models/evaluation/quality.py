@@ -14,6 +14,8 @@ class Curve(BaseModel):
     training: list[float] = []
     validation: list[float] = []
     best_epochs: float = 0.0
+    # Whether validation was still gaining when the steps ran out.
+    unfinished: bool = False
     # When each stage of training ended.
     stage_epochs: list[float] = []
 

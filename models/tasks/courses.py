@@ -26,6 +26,7 @@ from models.tasks.task import Task
 from models.training.blending import Blend
 from models.training.trainer import Trainer
 
+PRIOR_WEIGHTS, PRIOR_WITH_PROGRAMMES = {"mlp": 1.0, "base": 0.0}, {"mlp": 0.2, "base": 0.0, "programme": 0.8}
 LISTED = 10
 MISSES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
 # Untaken courses are plentiful, so a weighted sample of about so many stands for them in a blend's fit.
@@ -48,7 +49,7 @@ class CourseTask(Task):
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
-        self.blend = Blend({"mlp": 1.0, "base": 0.0})
+        self.blend = Blend(PRIOR_WITH_PROGRAMMES if "programme" in layout.members else PRIOR_WEIGHTS)
         self.register_buffer("offered", torch.ones(len(blueprint.calendar.seasons) + 1, len(blueprint.vocabulary)))
 
     @property
@@ -72,13 +73,12 @@ class CourseTask(Task):
         if validation:
             questions = validation.questions()
             with torch.no_grad():
-                scores = {name: member(questions.query) for name, member in self.members.items()}
+                scores = self.scores(questions.query)
             cells = sample_cells(scores, *validation.targets(questions), trainer.seeded())
             self.blend.fit_odds(cells, cells["taken"], cells["counts"])
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
-        trainer.seeded()
-        self.reset_members()
+        self.restart(trainer)
         self.fit(self.examples(data), trainer, None)
 
     def all_enrolments(self, data: Dataset, onward: bool, available: Callable[[Array, Array], Array]) -> CourseExamples:
@@ -100,7 +100,7 @@ class CourseTask(Task):
         scores: Scores = {}
         plots: dict[str, Series] = {}
         recalls = {}
-        for name in ("base", "mlp", "blend"):
+        for name in [*self.members, "blend"]:
             with torch.no_grad():
                 chance = chances(name) * is_open
             best, listed = top_courses(chance)
@@ -130,11 +130,13 @@ class CourseTask(Task):
         asked, closed = questions.asked, closed_courses(questions.query, self.blueprint.vocabulary)
         return questions.take(np.flatnonzero(asked.total(taught[asked.course] & ~closed[asked.student, asked.course])))
 
+    def scores(self, query: ChoiceQuery) -> Columns:
+        """Each member's log odds, if the course runs."""
+        return {name: member(query) for name, member in self.members.items()}
+
     def blended(self, query: ChoiceQuery, model: str) -> Tensor:
-        """Log odds, if the course runs."""
-        if model != "blend":
-            return torch.from_numpy(self.members[model](query))
-        return torch.from_numpy(self.blend({name: member(query) for name, member in self.members.items()}))
+        scores = self.scores(query)
+        return torch.from_numpy(self.blend(scores) if model == "blend" else scores[model])
 
 
 def check_terms(data: Dataset) -> None:

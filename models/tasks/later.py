@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from models.arrays import Array, quantile_by, sample
+from models.arrays import Array, log_odds, quantile_by, sample, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, YEAR
@@ -15,7 +15,9 @@ from models.estimators.course_examples import CourseExamples
 from models.estimators.course_models import LaterConfig, LaterMlp, Popularity
 from models.estimators.features import ChoiceQuery
 from models.estimators.member import Blueprint
+from models.estimators.programmes import Programmes
 from models.evaluation.backtest import Backtest
+from models.evaluation.holdout import Columns
 from models.evaluation.splits import FEWEST_QUESTIONS, FEWEST_STUDENTS, TEST, TRAIN, VALIDATION, split_students
 from models.tasks.courses import MOST_COURSE_QUESTIONS, TOO_FEW, CourseTask, check_terms, optional_inputs
 from models.tasks.task import Task
@@ -27,6 +29,8 @@ IDLE_YEARS_ALLOWED = 2
 TESTED_YEARS = 2
 # A course is new unless finished cohorts of so many years could take it.
 ESTABLISHED_YEARS = 2
+# A small major's table has gaps, which this share of the network's chance fills.
+NETWORK_SHARE = 0.2
 
 
 class _Timing(NamedTuple):
@@ -45,11 +49,21 @@ class LaterTask(CourseTask):
     name, title = "later", "Courses at any later time"
     verdict = "A student's first ten hold {:.0%} of the courses, up to ten, that they go on to take."
     caution = "Do not use it as a degree audit."
-    member_types = {"base": Popularity, "mlp": LaterMlp}
+    member_types = {"base": Popularity, "mlp": LaterMlp, "programme": Programmes}
 
     def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
         """Students x courses. Courses already done are not zeroed here."""
         return self.blended(query, self.serving(model)).sigmoid_().mul_(self.offered[0]).numpy()
+
+    def scores(self, query: ChoiceQuery) -> Columns:
+        mlp = self.mlp
+        if mlp.major_output is None:
+            return super().scores(query)
+        embedding = mlp.embed(query)
+        logits = mlp.logits(embedding, query).numpy()
+        programme = self.members["programme"](query, mlp.major_output(embedding).softmax(1).numpy())
+        programme = log_odds((1 - NETWORK_SHARE) * sigmoid(programme) + NETWORK_SHARE * sigmoid(logits))
+        return {"base": self.members["base"](query), "mlp": logits, "programme": programme}
 
     def examples(self, data: Dataset) -> CourseExamples:
         rows, timing, last_finished = data.rows, _timing(data), self._last_finished_cohort(data)
@@ -82,7 +96,8 @@ class LaterTask(CourseTask):
     ) -> tuple[Self, Backtest]:
         check_terms(data)
         rng = trainer.seeded()
-        task = cls(blueprint, Layout(members=list(cls.member_types), inputs=optional_inputs(data)))
+        members = [name for name in cls.member_types if name != "programme" or data.vocabulary.majors]
+        task = cls(blueprint, Layout(members=members, inputs=optional_inputs(data)))
         for training, validation, test, by_term in task._splits(data, rng):
             taught = training.data.taught
             questions = task.answerable(test.questions(sample(len(test.terms), MOST_COURSE_QUESTIONS, rng)), taught)

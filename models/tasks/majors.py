@@ -83,8 +83,7 @@ class MajorTask(Task):
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         labels = _checked_labels(data, self.blueprint)
-        trainer.seeded()
-        self.reset_members()
+        self.restart(trainer)
         self._fit(_prefixes(data, labels, np.flatnonzero(labels.any(1))), trainer, None)
 
     def _fit(self, training: MajorExamples, trainer: Trainer, validation: MajorExamples | None) -> None:

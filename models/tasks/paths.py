@@ -109,11 +109,13 @@ class PathTask(Task):
 
     def forward(self, programme: int, start: Start, term: int, rules: Rules) -> Path:
         share, credits = self.share.numpy()[programme], self.blueprint.vocabulary.usual_credits
-        common, position = share >= OPTION_SHARE, self.position.numpy()[programme] - CORE_LEAD * share
+        common = share >= OPTION_SHARE
         carried = start.credits[common].sum() + min(start.credits[~common].sum(), self.free[programme].item())
         remaining = self.total[programme].item() - carried
         lacking = rules.with_requisites(self.choose(programme, start, remaining), start.held)
         free = max(remaining - credits[list({*lacking, *start.registered})].sum(), 0.0)
+        progress = carried / max(self.total[programme].item(), 1e-6)
+        position = np.maximum(self.position.numpy()[programme], progress * (share < CORE_SHARE)) - CORE_LEAD * share
         core_owed = start.owed & (share >= CORE_SHARE)
         waiting = sorted(set(lacking) - set(start.registered), key=lambda own: (~core_owed[own], position[own], own))
         terms, unplaced = self._schedule(waiting, free, self.load[programme].item(), start, term, rules)

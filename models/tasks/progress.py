@@ -37,7 +37,7 @@ from models.tasks.task import Task
 from models.training.blending import Blend
 from models.training.trainer import Trainer
 
-PRIOR_WEIGHTS = {"base": 0.0, "logistic": 0.3, "mlp": 0.7}
+PRIOR_WEIGHTS = {"base": 0.0, "logistic": 0.5, "mlp": 0.5}
 MOST_EXAMPLES, MOST_TESTED, CHUNK = 60_000, 10_000, 5_000
 # The share of examples shown as in registration week, with the term before still running.
 RUNNING_SHARE = 0.4

@@ -44,6 +44,13 @@ class Task(nn.Module, ABC):
         build: Mapping[str, Callable[[Blueprint], nn.Module]] = self.member_types
         self.members = nn.ModuleDict({name: build[name](self.blueprint) for name in self.layout.members})
 
+    def restart(self, trainer: Trainer) -> None:
+        """Before a refit. Members that were still gaining when their steps ran out train on, and others start anew."""
+        trainer.seeded()
+        unfinished = {name: self.members[name] for name, curve in trainer.curves.items() if curve.unfinished}
+        self.reset_members()
+        self.members.update(unfinished)
+
     def member(self, name: str) -> Member[Any, Any]:
         member = self.members[name]
         assert isinstance(member, Member)

@@ -90,6 +90,7 @@ class Trainer:
         descent.finish()
         if best:
             model.load_state_dict(best)
+            curve.unfinished = descent.steps == config.max_steps and checks_without_gain == 0
             self.curves[name] = curve
         self.progress(descent.label, steps, steps)
 
