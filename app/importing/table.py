@@ -13,7 +13,7 @@ from models.arrays import Array
 from models.errors import CoursecastError
 
 _CAPTION = re.compile(
-    r"[-=_*#\s]+$|#\s|\(?[0-9,]+ (rows?|records?)\b"
+    r"[-=_*#`\s]+$|#\s|\(?[0-9,]+ (rows?|records?)\b"
     r"|((sub|grand )?totals?|average|mean|page|printed|generated|exported|report|end of|source|notes?)($|[\s:])",
     re.IGNORECASE,
 )

@@ -33,7 +33,7 @@ def repeatable(text: str) -> bool | None:
 
 def capacity(text: str) -> int | None:
     """Student systems give 0 for a course with no limit."""
-    seats = number(re.sub(r"[, ](?=[0-9]{3}\b)", "", text))
+    seats = number(re.sub(r"[,. ](?=[0-9]{3}\b)", "", text))
     if fold(text) in MISSING | {"unlimited", "tba", "tbd"}:
         return None
     if seats is None or not seats.is_integer() or not 0 <= seats <= MOST_SEATS:

@@ -1,5 +1,6 @@
 """One student's rows, on both databases."""
 
+import random
 import sqlite3
 import time
 from contextlib import closing
@@ -83,15 +84,17 @@ def traces(site, student_ids):
 
 
 def test_no_erased_id_stays_in_the_file(site):
-    student_ids = [f"id-{n * 7919 % 10007:05}" for n in range(900)]
-    for course in range(4):
-        site.load(HEADER + "".join(f"{student_id},C {course},Fall 2020,A,\n" for student_id in student_ids))
-    engine = open_database(site.url)
+    """Deleting many rows moves the others between pages, which leaves copies of them."""
+    rng = random.Random(0)
+    student_ids = [f"id-{n:05}" for n in range(1500)]
+    rows = [f"{key},C {course},Fall 2020,A,\n" for key in student_ids for course in range(rng.randint(1, 40))]
+    site.load(HEADER + "".join(rows))
+    engine, erased = open_database(site.url), rng.sample(student_ids, 1000)
     with writing(engine) as connection:
-        for student_id in student_ids[::2]:
+        for student_id in erased:
             students.erase(connection, student_id)
     assert students.flush_erased(engine)
-    assert traces(site, student_ids) == student_ids[1::2]
+    assert traces(site, student_ids) == sorted(set(student_ids) - set(erased))
 
 
 @pytest.mark.parametrize("finisher", ["retry", "command"])

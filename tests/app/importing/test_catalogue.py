@@ -108,12 +108,12 @@ def test_every_column_is_stored_and_the_rules_are_counted(any_site):
     found, summary = listed(
         any_site,
         "course_id,credits,prerequisites,co-requisites,min grade,concurrent,repeatable,capacity\n"
-        "BIO 1,2 to 6,Senior standing,,,,yes,\nBIO 2,3 cr,BIO 1,BIO 3,C,no,no,40\nBIO 3,,BIO 1,BIO 2,,Y,,\n",
+        "BIO 1,2 to 6,Senior standing,,,,yes,\nBIO 2,3 cr,BIO 1,BIO 3,C,no,no,1.000\nBIO 3,,BIO 1,BIO 2,,Y,,\n",
     )
     assert found["BIO 1"] == Course("BIO 1", credits=2, conditions="Prerequisites: Senior standing", repeatable=True)
     lab = ((Requisite("BIO 3", None, True),),)
     assert found["BIO 2"] == Course(
-        "BIO 2", None, None, 3, ((("BIO 1", 2, False),),), lab, repeatable=False, capacity=40
+        "BIO 2", None, None, 3, ((("BIO 1", 2, False),),), lab, repeatable=False, capacity=1000
     )
     assert shown(found["BIO 3"].prerequisites) == "1~"
     assert "Of 5 prerequisite and co-requisite rules, 4 were understood, 0 in part and 1 not at all" in summary
