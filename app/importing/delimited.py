@@ -66,7 +66,10 @@ def open_delimited(name: str, opener: Opener, options: Options) -> Source:
         headers = [*headers, ""]
 
     def read(columns: list[int]) -> pd.DataFrame:
-        return stack([_read(source, body, separator, columns, line) for line, body in _blocks(opener, header + 1)])
+        cells = stack([_read(source, body, separator, columns, line) for line, body in _blocks(opener, header + 1)])
+        # Arrow would keep the blocks' memory for itself.
+        pa.default_memory_pool().release_unused()
+        return cells
 
     source = Source(name, headers, read)
     return source
@@ -114,7 +117,7 @@ def _read(source: Source, body: str, separator: str, columns: list[int], first_l
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in body),
             pyarrow.csv.ConvertOptions(
                 include_columns=[names[column] for column in columns],

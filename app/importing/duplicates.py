@@ -35,8 +35,8 @@ def settle_repeats(
         order, again = _in_order(rows, np.concatenate([order[~shared], repeats.place.to_numpy()]))
     # A column at a time, so that a large file is never held twice.
     ordered = {column: rows.pop(column).array[order] for column in rows.columns.tolist()}
-    place = np.arange(len(order), dtype=np.int32)
-    attempt = place - np.maximum.accumulate(np.where(again, 0, place)) + 1
+    attempt = np.arange(1, len(order) + 1, dtype=np.int32)
+    attempt -= np.maximum.accumulate(np.where(again, 0, attempt - 1))
     return pd.DataFrame(ordered | {"attempt": attempt}, rows.index[order], copy=False), notes
 
 
