@@ -14,7 +14,14 @@ from models.errors import CoursecastError
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
 SCHEMA_REVISION = "0002"
-POSTGRES_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 5000, "client_encoding": "utf8"}
+POSTGRES_OPTIONS: dict[str, Any] = {
+    "application_name": "coursecast",
+    "client_encoding": "utf8",
+    "connect_timeout": 2,
+    "tcp_user_timeout": 5000,
+    # Behind a pooler such as PgBouncer, the next query may reach a session that lacks a prepared statement.
+    "prepare_threshold": None,
+}
 # PostgreSQL's codes for a missing privilege, and for having no schema that may be used.
 _NOT_PERMITTED = ("42501", "3F000")
 
@@ -31,9 +38,7 @@ def make_engine(url: str, lock_seconds: int = 60) -> Engine:
     """A writer waits `lock_seconds` for another. Errors never quote the values of a query."""
     parsed = parse_url(url)
     if parsed.get_backend_name() == "postgresql":
-        # Behind a pooler, the next transaction may be on a server connection that lacks a prepared statement.
-        options = POSTGRES_OPTIONS | {"application_name": "coursecast", "prepare_threshold": None}
-        engine = create_engine(parsed, hide_parameters=True, pool_pre_ping=True, connect_args=options)
+        engine = create_engine(parsed, hide_parameters=True, pool_pre_ping=True, connect_args=POSTGRES_OPTIONS)
         return engine.execution_options(lock_seconds=lock_seconds)
     if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
         raise CoursecastError("COURSECAST_DATABASE_URL must name a SQLite file or a PostgreSQL database.")
