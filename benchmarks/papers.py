@@ -12,68 +12,68 @@ from pathlib import Path
 from typing import get_args
 
 import torch
-from models.tasks.course_backtest import backtest_courses, course_examples
 
 from app.db.connection import open_database
 from app.db.records import load_dataset
 from benchmarks.harness import COURSECAST, report, timed
 from models.artifacts.card import figure
+from models.artifacts.manifest import Layout
 from models.errors import UnsupportedError
-from models.estimators.baseline import Levels
-from models.estimators.bpr import Ranker
-from models.evaluation.holdout import set_exam
+from models.estimators.member import Blueprint
+from models.estimators.outcomes import OutcomeQuery
+from models.estimators.triples import Objective
+from models.evaluation.holdout import hold_out
 from models.evaluation.metrics import student_auc
-from models.evaluation.splits import TEST, some_terms
-from models.tasks.grades import backtest_grades
-from models.tasks.majors import backtest_majors, label_majors
+from models.evaluation.splits import TEST, VALIDATION
+from models.tasks.passing import PassTask
+from models.tasks.registry import TASKS, training_config
 from models.training import losses
-from models.training.config import LaterConfig, MajorConfig, Objective, RankerConfig, TrainingConfig
-from models.training.trainer import Run
+from models.training.trainer import Trainer
 
 SHAPES = [[100], [500], [1000], [500] * 2, [500] * 3, [1000] * 6]
 
 
+def blueprint(data, **settings):
+    found = Blueprint(data.vocabulary, data.calendar, data.scale, training_config(settings))
+    TASKS["majors"].prepare(data, found)
+    return found
+
+
+def scores(task, data, **settings):
+    return TASKS[task].backtest(data, blueprint(data, **settings), Trainer(), {})[1].quality.scores
+
+
 def majors(data):
-    data.vocabulary.majors, labels = label_majors(data, MajorConfig())
     for layers in SHAPES:
-        configs = [MajorConfig(layers=layers, use_grades=use_grades) for use_grades in (True, False)]
-        errors = [backtest_majors(data, labels, config, Run()).quality.scores["mlp"]["error"] for config in configs]
+        found = [scores("majors", data, majors={"layers": layers, "use_grades": own}) for own in (True, False)]
+        errors = (own["mlp"]["error"] for own in found)
         report(f"majors {len(layers)}x{layers[0]}", "error {:.3f} with grades, {:.3f} without".format(*errors))
 
 
 def courses(data):
     for layers in SHAPES:
-        config = LaterConfig(layers=layers, loss="balanced", activation="relu", learning_rate=0.001)
-        examples = course_examples(data, config)
-        backtest, split = backtest_courses(data, examples, config, Run())
-        model, test = backtest.model, some_terms(data.rows, examples & (split.part == TEST), Run().seeded(), True)
-        is_open, taken = ~model.marks(test.history, done=True), model.marks(test.asked)
-        with torch.no_grad():
-            flagged = model(test.history, test.asked.first_term, "mlp") > 0.5
-        missed, wrong = 1 - flagged[taken & is_open].mean(), flagged[~taken & is_open].mean()
-        report(f"later courses {len(layers)}x{layers[0]}", f"false negatives {missed:.3f}, false positives {wrong:.3f}")
+        later = {"layers": layers, "loss": "balanced", "activation": "relu", "learning_rate": 0.001}
+        found = scores("later", data, later=later)["mlp"]
+        report(f"later courses {len(layers)}x{layers[0]}", f"false positives {found['false_positives']:.3f}")
 
 
 def grades(data):
-    exam = set_exam(data.rows, "grade", 0)
     for units in (20, 50, 100, 200):
-        config = TrainingConfig(rbm={"hidden": units}, dae={"layers": [units]}, process={"max_steps": 1})
-        scores = backtest_grades(data, exam, config, Run()).quality.scores
-        report(f"grades, {units} units", ", ".join(f"{n} {scores[n]['rmse']:.3f}" for n in ("rbm", "dae", "base")))
+        found = scores("grades", data, rbm={"hidden": units}, dae={"layers": [units]}, process={"max_steps": 1})
+        report(f"grades, {units} units", ", ".join(f"{n} {found[n]['rmse']:.3f}" for n in ("rbm", "dae", "base")))
 
 
 def objectives(data):
-    exam, levels = set_exam(data.rows, "passed", 0), Levels(data.vocabulary, "passed")
-    levels.fit(exam.train)
-    asked = exam.test.asked
+    holdout = hold_out(data.rows, "passed", 0)
+    validation, test = (holdout.questions(part, "passed", 0) for part in (VALIDATION, TEST))
     for objective in get_args(Objective):
-        (run := Run()).seeded()
-        ranker = Ranker(RankerConfig(objective=objective), len(data.vocabulary))
-        ranker.fit(levels.evidence(exam.train), levels.forecast, run, ranker.validator(levels, exam.validation))
+        (trainer := Trainer()).seeded()
+        task = PassTask(blueprint(data, ranker={"objective": objective}), Layout(members=["bpr"]))
+        task.fit(holdout.training_rows(VALIDATION), trainer, validation)
         with torch.no_grad():
-            scores = ranker(levels.evidence(exam.test.history), asked, levels.forecast)
-        auc = student_auc(asked.student, asked.passed, scores)
-        hinge = losses.smooth_hinge(torch.tensor(scores * (2 * asked.passed - 1))).mean()
+            ranks = task.members["bpr"](OutcomeQuery.of(task.baseline, test.history, test.asked))
+        auc = student_auc(test.asked.student, test.asked.passed, ranks)
+        hinge = losses.smooth_hinge(torch.tensor(ranks * (2 * test.asked.passed - 1))).mean()
         report(f"ranker, {objective}", f"AUC {figure(auc) or 'undefined'}, hinge loss {hinge:.3f}")
 
 
@@ -88,6 +88,7 @@ def read(path):
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)
     files = sorted(Path(sys.argv[1]).resolve().rglob("known.csv")) if len(sys.argv) == 2 else []
     for file in files or sys.exit(__doc__):
         print(file.parent.name, flush=True)

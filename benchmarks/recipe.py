@@ -10,26 +10,27 @@ from torch import nn
 from app.db.connection import open_database
 from app.db.records import load_dataset
 from benchmarks.harness import report
+from benchmarks.papers import blueprint
+from models.data.records import YEAR
 from models.evaluation.splits import TEST, TRAIN, VALIDATION, split_students
-from models.tasks.majors import MajorModel, early_years, label_majors
-from models.training.config import MajorConfig
-from models.training.trainer import Run
+from models.tasks.majors import MajorTask, checked_labels
+from models.training.trainer import Trainer
 
 
 def compare(data):
-    config = MajorConfig()
-    data.vocabulary.majors, labels = label_majors(data, config)
+    # The recipe reads the transcript alone, so ours does too.
+    data.declared_at_the_time = False
+    labels = checked_labels(data, blueprint(data)) > 0
     students = np.flatnonzero(labels.any(1))
-    part = split_students(len(students), Run().seeded())
+    part = split_students(len(students), Trainer().seeded())
     train, validation, test = (students[part == own] for own in (TRAIN, VALIDATION, TEST))
 
     def error(scores, asked):
         return 1 - labels[asked, np.asarray(scores).argmax(1)].mean()
 
     def dense(asked):
-        rows, inputs = early_years(data.rows, asked, config), torch.zeros(len(asked), len(data.vocabulary))
-        inputs[rows.student, rows.course] = 1
-        return inputs
+        rows = data.rows.take(asked)
+        return torch.tensor(rows.before(rows.first_term + 2 * YEAR).marks(len(data.vocabulary))).float()
 
     hidden = [part for wide in (len(data.vocabulary), 500) for part in (nn.Linear(wide, 500), nn.ReLU(), nn.Dropout())]
     network, inputs = nn.Sequential(*hidden, nn.Linear(500, labels.shape[1])), dense(train)
@@ -47,19 +48,13 @@ def compare(data):
     best = min(epochs, key=lambda epoch: epoch[0])
     report("paper's recipe, 200 epochs", f"{seconds:.1f} s, error {epochs[-1][1]:.3f}")
     report("paper's recipe, up to its best epoch", f"{best[2]:.1f} s, error {best[1]:.3f}")
-    # As `train` does by default. The recipe used every core.
+    # As `train` does for each task. The recipe used every core.
     torch.set_num_threads(1)
-    known = labels.copy()
-    known[test] = False
-    for steps in (100, 200, 400, config.max_steps):
-        run, started = Run(), time.perf_counter()
-        run.seeded()
-        model = MajorModel(MajorConfig(max_steps=steps), data.vocabulary, data.calendar)
-        model.fit(data.rows, known, run, validation)
-        seconds = time.perf_counter() - started
-        with torch.no_grad():
-            own = error(model(early_years(data.rows, test, config)), test)
-        report(f"major model, at most {steps} steps", f"{seconds:.1f} s, error {own:.3f}")
+    for settings in ({"max_steps": 200}, {}):
+        started = time.perf_counter()
+        task, tested = MajorTask.backtest(data, blueprint(data, majors=settings), Trainer(), {})
+        found = f"{time.perf_counter() - started:.1f} s, error {tested.quality.scores['blend']['error']:.3f}"
+        report(f"major model, at most {task.config.max_steps} steps", found)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from benchmarks.harness import COURSECAST, HERE, free_port, load, peak_megabytes
 from models.artifacts.store import Store
 
 ROUNDS = 3
-MAIN = ["majors", "courses", "grades", "ranking", "outlook"]
+MAIN = ["majors", "courses", "grades", "ranking", "outlook", "progress"]
 STUDENT = "/v1/students/@"
 # MLServer at its fastest: no worker pool, no metrics, no access log.
 STRIPPED = {"parallel_workers": 0, "metrics_endpoint": None, "debug": False}
@@ -95,10 +95,15 @@ def _disturbed(client, ours, store):
         store.promote(store.versions()[store.current() == store.versions()[0]])
         time.sleep(1.5)
 
+    def outreach():
+        return client.get("/v1/outreach").raise_for_status().elapsed
+
+    report("outreach, all current students", f"{outreach().total_seconds():.2f} s")
+    report("enrolment, first time", f"{client.get('/v1/enrolment').raise_for_status().elapsed.total_seconds():.2f} s")
     report("batch of 1,000", f"{batch().total_seconds():.2f} s")
     files = {path.name: path.read_bytes() for path in store.folder(store.current()).iterdir()}
     store.add("copy", files | {"manifest.json": files["manifest.json"].replace(store.current().encode(), b"copy")})
-    for name, action in (("a batch runs", batch), ("the model reloads", reload)):
+    for name, action in (("a batch runs", batch), ("outreach runs", outreach), ("the model reloads", reload)):
         with meanwhile(action):
             report(f"courses, while {name}", ours(f"{STUDENT}/courses", seconds=8))
 
@@ -114,6 +119,8 @@ def _other_endpoints(client, ours):
         ("GET", f"{STUDENT}/outlook?explain=true", None),
         ("POST", f"{STUDENT}/what-if", plan),
         ("GET", f"{STUDENT}/course-choice", None),
+        ("GET", f"{STUDENT}/path", None),
+        ("GET", "/v1/outreach?student_id=@", None),
         ("POST", "/v1/predictions", transcript),
         ("GET", f"{STUDENT}/transcript", None),
         ("GET", "/v1/students?search=@", None),

@@ -16,6 +16,5 @@ seconds = time.perf_counter() - started
 np.savez(
     sys.argv[2],
     scores=model.user_factors @ model.item_factors.T,
-    rate=passes.nnz * model.iterations / seconds,
     seconds=seconds,
 )

@@ -29,7 +29,7 @@ def credit_weights(adviser: Adviser, index: Array, stated: Sequence[float | None
 
 
 def suppose(adviser: Adviser, record: Record, changes: Sequence[Attempt], term: int) -> tuple[Record, list[Attempt]]:
-    """The record with the `changes`, and those with their terms. One with no term and no row to replace is in `term`."""
+    """The changed record, and the changes with their terms. One with no term and no row to replace is in `term`."""
     current, attempts, placed = adviser.eligibility.current.get, list(record.attempts), []
     for change in changes:
         same = [
@@ -146,7 +146,8 @@ class TermPlan:
         if not heaviest or load <= heaviest:
             return []
         unit = "credits" if vocabulary.credits else "courses"
-        detail = f"This is {load:g} {unit}, and 99 students in 100 carry at most {heaviest:g}. The figures do not allow for that."
+        detail = f"This is {load:g} {unit}, and 99 students in 100 carry at most {heaviest:g}."
+        detail += " The figures do not allow for that."
         return [{"code": "load", "detail": detail}]
 
 

@@ -10,8 +10,8 @@ from models.tasks.registry import TASKS
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
 PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
 _NOT_CURRENT = {
-    "away": "This student was not enrolled in the latest term. Forecasts of courses and grades suppose that they return.",
-    "graduated": "This student has graduated. Forecasts of courses and grades suppose that they enrol again.",
+    "away": "This student was not enrolled in the latest term. These forecasts suppose that they return.",
+    "graduated": "This student has graduated. These forecasts suppose that they enrol again.",
 }
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from models.arrays import Array
@@ -25,6 +25,7 @@ class AutoencoderConfig(Fitting):
     corruption: float = Field(0.3, gt=0, lt=1, description="The share of a student's grades that is hidden.")
     tied: bool = Field(False, description="Whether the decoder uses the encoder's weights.")
     weight_decay: NonNegativeFloat = 0.1
+    max_steps: PositiveInt = 800
 
     @model_validator(mode="after")
     def _can_tie(self) -> Self:

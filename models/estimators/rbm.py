@@ -28,8 +28,8 @@ class RbmConfig(Fitting):
 class Rbm(OutcomeMember):
     """E(v, h) = sum_i (v_i - a_i)^2 / 2 - v W h - b h, over a student's observed courses alone.
 
-    v is what the base model leaves of a grade, over its course's standard deviation. A missing grade is the visible mean
-    given the hidden probabilities.
+    v is what the base model leaves of a grade, over its course's standard deviation. A missing grade is the visible
+    mean given the hidden probabilities.
     """
 
     config_type = RbmConfig

@@ -71,11 +71,12 @@ class CourseTask(Task):
         for name in self.members:
             self.member(name).fit(training, trainer, validation)
         if validation:
-            questions = validation.questions()
-            with torch.no_grad():
-                scores = self.scores(questions.query)
-            cells = sample_cells(scores, *validation.targets(questions), trainer.seeded())
-            self.blend.fit_odds(cells, cells["taken"], cells["counts"])
+            self.fit_blend(self.blend, validation, validation.questions(), trainer)
+
+    def fit_blend(self, blend: Blend, examples: CourseExamples, questions: CourseQuestions, trainer: Trainer) -> None:
+        with torch.no_grad():
+            cells = sample_cells(self.scores(questions.query), *examples.targets(questions), trainer.seeded())
+        blend.fit_odds(cells, cells["taken"], cells["counts"])
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         self.restart(trainer)
@@ -134,9 +135,9 @@ class CourseTask(Task):
         """Each member's log odds, if the course runs."""
         return {name: member(query) for name, member in self.members.items()}
 
-    def blended(self, query: ChoiceQuery, model: str) -> Tensor:
+    def blended(self, query: ChoiceQuery, model: str, blend: Blend | None = None) -> Tensor:
         scores = self.scores(query)
-        return torch.from_numpy(self.blend(scores) if model == "blend" else scores[model])
+        return torch.from_numpy((blend or self.blend)(scores) if model == "blend" else scores[model])
 
 
 def check_terms(data: Dataset) -> None:

@@ -57,7 +57,7 @@ class EnrolmentForecast(NamedTuple):
 
 
 class EnrolmentTask(Task):
-    """Follows the students, by their chances of returning and of taking each course; and the timetable, by last year."""
+    """Adds up students' chances of returning and taking each course, and mixes that with last year's figure."""
 
     name, title = "enrolment", "Expected enrolment"
     verdict = "The forecast is within a quarter, or three students, of a course's enrolment {:.0%} of the time."

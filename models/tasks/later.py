@@ -9,6 +9,7 @@ import numpy as np
 from models.arrays import Array, log_odds, quantile_by, sample, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
+from models.data.declarations import NO_MAJOR
 from models.data.records import NO_TERM, YEAR
 from models.errors import UnsupportedError
 from models.estimators.course_examples import CourseExamples
@@ -21,6 +22,7 @@ from models.evaluation.holdout import Columns
 from models.evaluation.splits import FEWEST_QUESTIONS, FEWEST_STUDENTS, TEST, TRAIN, VALIDATION, split_students
 from models.tasks.courses import MOST_COURSE_QUESTIONS, TOO_FEW, CourseTask, check_terms, optional_inputs
 from models.tasks.task import Task
+from models.training.blending import Blend
 from models.training.trainer import Trainer
 
 # A course may skip a year. After that, its chance of running again halves with each further year.
@@ -51,9 +53,23 @@ class LaterTask(CourseTask):
     caution = "Do not use it as a degree audit."
     member_types = {"base": Popularity, "mlp": LaterMlp, "programme": Programmes}
 
+    def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
+        super().__init__(blueprint, layout)
+        # Given the major, its table deserves more weight than it does on a guess.
+        self.supposed_blend = Blend(self.blend.prior)
+
     def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
         """Students x courses. Courses already done are not zeroed here."""
-        return self.blended(query, self.serving(model)).sigmoid_().mul_(self.offered[0]).numpy()
+        is_supposed = (query.supposed[:, 0] != NO_MAJOR).all()
+        blend = self.supposed_blend if is_supposed else self.blend
+        return self.blended(query, self.serving(model), blend).sigmoid_().mul_(self.offered[0]).numpy()
+
+    def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:
+        super().fit(training, trainer, validation)
+        if validation and (has_major := validation.final_majors[validation.students, 0] != NO_MAJOR).any():
+            questions = validation.where(has_major).questions()
+            questions.query.supposed = validation.final_majors[questions.source]
+            self.fit_blend(self.supposed_blend, validation, questions, trainer)
 
     def scores(self, query: ChoiceQuery) -> Columns:
         mlp = self.mlp

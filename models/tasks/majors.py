@@ -70,7 +70,7 @@ class MajorTask(Task):
     def backtest(
         cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest]:
-        labels = _checked_labels(data, blueprint)
+        labels = checked_labels(data, blueprint)
         rng, students = trainer.seeded(), np.flatnonzero(labels.any(1))
         part = split_students(len(students), rng)
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=["declared"] * data.declared_at_the_time))
@@ -82,7 +82,7 @@ class MajorTask(Task):
             return task, task._measure(data, labels, students[part == TEST], trainer)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
-        labels = _checked_labels(data, self.blueprint)
+        labels = checked_labels(data, self.blueprint)
         self.restart(trainer)
         self._fit(_prefixes(data, labels, np.flatnonzero(labels.any(1))), trainer, None)
 
@@ -131,7 +131,7 @@ def final_majors(data: Dataset, blueprint: Blueprint) -> dict[int, list[str]]:
     return {student: own for student in np.flatnonzero(later.lengths).tolist() if (own := data.final_majors[student])}
 
 
-def _checked_labels(data: Dataset, blueprint: Blueprint) -> Array:
+def checked_labels(data: Dataset, blueprint: Blueprint) -> Array:
     if data.calendar.last == NO_TERM:
         raise UnsupportedError("The records have no terms, so early years cannot be told from later ones.")
     known, vocabulary = final_majors(data, blueprint), data.vocabulary

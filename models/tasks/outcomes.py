@@ -32,8 +32,6 @@ class OutcomeTask(Task):
         return process if isinstance(process, GaussianProcess) else None
 
     def fit(self, rows: Transcripts, trainer: Trainer, validation: Questions | None = None) -> Self:
-        trainer.seeded()
-        self.reset_members()
         self.baseline.fit(rows)
         training = OutcomeQuery.of(self.baseline, rows, rows)
         held_out = OutcomeQuery.of(self.baseline, validation.history, validation.asked) if validation else None
@@ -42,6 +40,7 @@ class OutcomeTask(Task):
         return self.eval()
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
+        self.restart(trainer)
         self.fit(data.rows, trainer)
 
     @classmethod
@@ -52,6 +51,7 @@ class OutcomeTask(Task):
         folds = {}
         for part in parts:
             validation = holdout.questions(part, cls.outcome, trainer.seed) if part == VALIDATION else None
+            trainer.seeded()
             folds[part] = cls(blueprint, layout).fit(holdout.training_rows(part), trainer, validation)
         return folds
 

@@ -122,7 +122,7 @@ class PathTask(Task):
         return Path(terms, float(carried), unplaced)
 
     def choose(self, programme: int, start: Start, remaining: float) -> list[int]:
-        """Every core course that is lacking, then the commonest options, leaving graduates' usual room for rare ones."""
+        """Every lacking core course, then the commonest options, leaving graduates' usual room for rare ones."""
         share, credits = self.share.numpy()[programme], self.blueprint.vocabulary.usual_credits
         rare = start.credits[share < OPTION_SHARE].sum()
         budget = remaining - max(self.free[programme].item() - rare, 0)
@@ -198,7 +198,7 @@ class PathTask(Task):
         graduates, rng = np.flatnonzero(data.finished & (data.rows.last_term != NO_TERM)), trainer.seeded()
         if len(graduates) < SMALLEST_GROUP:
             raise UnsupportedError(
-                f"Fewer than {SMALLEST_GROUP} students have finished. Degrees come from `coursecast import --completions`."
+                f"Fewer than {SMALLEST_GROUP} students have finished. Load degrees with `import --completions`."
             )
         recent = graduates[data.rows.last_term[graduates] > data.present.latest - RECENT_YEARS * YEAR]
         test = recent[sample(len(recent), min(MOST_TESTED, int(TESTED_SHARE * len(recent))), rng)]

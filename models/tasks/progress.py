@@ -123,9 +123,9 @@ class ProgressTask(Task):
         return task, task._measure(everyone.where(np.flatnonzero(test)[-MOST_TESTED:]), held_out, trainer)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
-        rng = trainer.seeded()
+        trainer.seeded()
         self.reset_members()
-        self._fit(Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, rng), trainer, None)
+        self._fit(Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, trainer.seeded()), trainer, None)
 
     def _fit(self, landmarks: Landmarks, trainer: Trainer, held_out: Landmarks | None) -> None:
         self.features.fit(landmarks.data.rows)

@@ -76,7 +76,7 @@ class RankingQuery(SomeCourses):
     model: Literal["blend", "base", "bpr"] = Field(
         "blend",
         description="`blend` is the forecast to use. `base` is the course's pass rate, adjusted by the student's own. "
-        "`bpr` takes the order from the BPR ranker; as that gives no chances, the student's pass rate sets their level.",
+        "`bpr` is the BPR ranker's order. A ranker gives no chances, so the student's pass rate sets their level.",
     )
 
 
