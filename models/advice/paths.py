@@ -10,9 +10,10 @@ from models.advice.outcomes import Outcomes
 from models.arrays import Array
 from models.data.records import SMALLEST_GROUP
 from models.errors import UnsupportedError
+from models.estimators.scheduling import CORE_SHARE, Rules
 from models.tasks.grades import GradeTask
 from models.tasks.passing import PassTask
-from models.tasks.paths import CORE_SHARE, PathTask, Rules
+from models.tasks.paths import PathTask
 
 
 class CatalogueRules(Rules):

@@ -1,8 +1,7 @@
-"""A path through a major: what its graduates took, less what the student has, laid out over the terms ahead."""
+"""Paths through a major, learned from its recent graduates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -15,57 +14,17 @@ from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
 from models.data.transcripts import IN_PROGRESS, Transcripts
 from models.errors import UnsupportedError
 from models.estimators.member import Blueprint
+from models.estimators.scheduling import OPTION_SHARE, Path, Programme, Rules, Start
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
 from models.tasks.courses import check_terms
 from models.tasks.task import Task
 from models.training.trainer import Trainer
 
-# A course is core if this share of a major's graduates took it, and one of its options down to the second share.
-CORE_SHARE, OPTION_SHARE = 0.5, 0.1
 # Curricula change, so a major goes by the graduates of these last years, or else by its last so many.
 RECENT_YEARS, FEWEST_RECENT = 4, 30
 # A course that nobody has taken for so long is left out, and seasons go by as many years.
 IDLE_YEARS = 2
 TESTED_SHARE, MOST_TESTED = 0.2, 400
-# A last term may be this much over the usual load, rather than leave a course or two for one more.
-OVERLOAD = 1.15
-# A course that all graduates took goes ahead of an option that they took this much of a degree earlier.
-CORE_LEAD = 0.4
-
-
-class Rules:
-    """What a catalogue adds to the records. This one, for a backtest, adds nothing."""
-
-    def is_open(self, held: Array, term: int) -> Array:
-        """The courses that can be taken in `term` after those `held`."""
-        return np.ones(len(held), bool)
-
-    def with_requisites(self, courses: list[int], held: Array) -> list[int]:
-        return courses
-
-    def alongside(self, course: int, held: Array, waiting: list[int]) -> list[int]:
-        """Those of the `waiting` courses that must be taken with `course`."""
-        return []
-
-
-class Path(NamedTuple):
-    # Each term with its courses, and the credits left in it for courses that the student chooses freely.
-    terms: list[tuple[int, list[int], float]]
-    # Credits that the student has, and that graduates' choices have room for.
-    carried: float
-    # Courses that found no term: their prerequisites cannot be met, or they do not run.
-    unplaced: list[int]
-
-
-@dataclass
-class Start:
-    """One student, for each course: the credits earned or under way, and whether it was tried without a pass."""
-
-    held: Array
-    credits: Array
-    owed: Array
-    # The courses registered for in the first term of the path.
-    registered: list[int] = field(default_factory=list)
 
 
 class PathTask(Task):
@@ -108,53 +67,16 @@ class PathTask(Task):
         return Start(has, np.bincount(history.course, credits * held, courses), owed & ~has)
 
     def forward(self, programme: int, start: Start, term: int, rules: Rules) -> Path:
-        share, credits = self.share.numpy()[programme], self.blueprint.vocabulary.usual_credits
-        common = share >= OPTION_SHARE
-        carried = start.credits[common].sum() + min(start.credits[~common].sum(), self.free[programme].item())
-        remaining = self.total[programme].item() - carried
-        lacking = rules.with_requisites(self.choose(programme, start, remaining), start.held)
-        free = max(remaining - credits[list({*lacking, *start.registered})].sum(), 0.0)
-        progress = carried / max(self.total[programme].item(), 1e-6)
-        position = np.maximum(self.position.numpy()[programme], progress * (share < CORE_SHARE)) - CORE_LEAD * share
-        core_owed = start.owed & (share >= CORE_SHARE)
-        waiting = sorted(set(lacking) - set(start.registered), key=lambda own: (~core_owed[own], position[own], own))
-        terms, unplaced = self._schedule(waiting, free, self.load[programme].item(), start, term, rules)
-        return Path(terms, float(carried), unplaced)
-
-    def choose(self, programme: int, start: Start, remaining: float) -> list[int]:
-        """Every lacking core course, then the commonest options, leaving graduates' usual room for rare ones."""
-        share, credits = self.share.numpy()[programme], self.blueprint.vocabulary.usual_credits
-        rare = start.credits[share < OPTION_SHARE].sum()
-        budget = remaining - max(self.free[programme].item() - rare, 0)
-        candidates = np.flatnonzero((share >= OPTION_SHARE) & ~start.held & self.runs.numpy()[0])
-        ranked = candidates[(-share[candidates]).argsort(kind="stable")]
-        fits = np.cumsum(credits[ranked]) - credits[ranked] / 2 <= budget
-        return list(ranked[fits | (share[ranked] >= CORE_SHARE)].tolist())
-
-    def _schedule(
-        self, waiting: list[int], free: float, load: float, start: Start, term: int, rules: Rules
-    ) -> tuple[list[tuple[int, list[int], float]], list[int]]:
-        """Fills each term in the order of `waiting`, until a year passes in which nothing more fits."""
-        calendar, credits = self.blueprint.calendar, self.blueprint.vocabulary.usual_credits
-        held, chosen, smallest = start.held.copy(), list(start.registered), float(np.median(credits)) / 2
-        terms: list[tuple[int, list[int], float]] = []
-        idle = 0
-        while (waiting or chosen or free > smallest) and idle < len(calendar.main_seasons):
-            is_open = self.runs.numpy()[calendar.season_index(np.asarray(term))] & rules.is_open(held, term)
-            is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * load
-            room = load * (OVERLOAD if is_last else 1) - credits[chosen].sum()
-            for course in waiting:
-                if is_open[course] and course not in chosen and room > credits[course] / 2:
-                    together = [own for own in (course, *rules.alongside(course, held, waiting)) if own not in chosen]
-                    chosen += together
-                    room -= credits[together].sum()
-            own_choice = min(free, room) if min(free, room) > smallest else 0.0
-            terms.append((term, chosen, float(own_choice)))
-            held[chosen], free = True, free - own_choice
-            waiting = [course for course in waiting if course not in chosen]
-            idle = 0 if chosen or own_choice else idle + 1
-            chosen, term = [], calendar.after(term)
-        return terms[: len(terms) - idle], waiting
+        return Programme(
+            calendar=self.blueprint.calendar,
+            credits=self.blueprint.vocabulary.usual_credits,
+            share=self.share.numpy()[programme],
+            position=self.position.numpy()[programme],
+            runs=self.runs.numpy(),
+            total=self.total[programme].item(),
+            free=self.free[programme].item(),
+            load=self.load[programme].item(),
+        ).path(start, term, rules)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         self._fit(data, np.flatnonzero(data.finished))
@@ -207,40 +129,45 @@ class PathTask(Task):
         return task, task._measure(data, test, rng)
 
     def _measure(self, data: Dataset, test: Array, rng: np.random.Generator) -> Backtest | None:
-        found: dict[str, list[list[float]]] = {"base": [], "blend": []}
-        asked = []
+        # A student is tested in their own major, and only without one among all graduates.
         programmes = {int(own): key for key, members in sorted(_by_programme(data, test).items()) for own in members}
+        students, terms, figures = [], [], []
         for student, programme in programmes.items():
             rows = data.rows.take(np.array([student]))
-            terms = np.unique(rows.term[np.isin(rows.term % YEAR, data.calendar.main_seasons)])
-            if len(terms) < 2 or not self.graduates[programme]:
-                continue
-            stage = int(rng.integers(1, 1 + len(terms) // 2))
-            start = self.start(rows.where(rows.term < terms[stage]))
-            taken = set(rows.course[rows.done & ~start.held[rows.course]].tolist())
-            path = self(programme, start, int(terms[stage]), Rules())
-            listed = [course for _, courses, _ in path.terms for course in courses]
-            common = (self.share.numpy()[programme] * ~start.held).argsort(kind="stable")[::-1][: len(listed)].tolist()
-            answers = {"base": (common, self.length[programme].item() - stage), "blend": (listed, len(path.terms))}
-            for name, (courses, terms_left) in answers.items():
-                hits = len(taken.intersection(courses))
-                found[name].append(
-                    [hits / max(len(taken), 1), hits / max(len(courses), 1), abs(terms_left - len(terms) + stage)]
-                )
-            asked.append((student, int(terms[stage])))
-        if len(asked) < SMALLEST_GROUP:
+            own_terms = np.unique(rows.term[np.isin(rows.term % YEAR, data.calendar.main_seasons)])
+            if len(own_terms) > 1 and self.graduates[programme]:
+                stage = int(rng.integers(1, 1 + len(own_terms) // 2))
+                students.append(student)
+                terms.append(own_terms[stage])
+                figures.append(self._compare(programme, rows, own_terms, stage))
+        if len(students) < SMALLEST_GROUP:
             return None
-        figures = {name: dict(zip(self.measures, np.array(own).T, strict=True)) for name, own in found.items()}
-        scores: Scores = {name: {key: float(v.mean()) for key, v in own.items()} for name, own in figures.items()}
-        students, terms = np.array(asked).T
+        by_model = dict(zip(("base", "blend"), np.array(figures).transpose(1, 2, 0), strict=True))
+        scores: Scores = {
+            name: dict(zip(self.measures, own.mean(1).tolist(), strict=True)) for name, own in by_model.items()
+        }
+        recall = {name: own[0] for name, own in by_model.items()}
         tested = Tested(
-            students, terms, {name: 1 - own["recall"] for name, own in figures.items()}, figures["blend"]["recall"]
+            np.array(students), np.array(terms), {name: 1 - own for name, own in recall.items()}, recall["blend"]
         )
-        errors = {"taken, but not on the path": (students, tested.loss["blend"])}
         quality = assess("recent graduates left out, from the first half of their records", tested, scores, {})
         # The base is a list without terms, so it cannot answer in the path's place.
         quality.served_by = "blend"
-        return Backtest(quality, tested, {}, {}, errors)
+        return Backtest(quality, tested, {}, {}, {"taken, but not on the path": (tested.student, tested.loss["blend"])})
+
+    def _compare(self, programme: int, rows: Transcripts, terms: Array, stage: int) -> list[list[float]]:
+        """The `measures` of the base and of the path, for one graduate after `stage` of their `terms`."""
+        start = self.start(rows.where(rows.term < terms[stage]))
+        taken = set(rows.course[rows.done & ~start.held[rows.course]].tolist())
+        path = self(programme, start, int(terms[stage]), Rules())
+        listed = [course for _, courses, _ in path.terms for course in courses]
+        common = (self.share.numpy()[programme] * ~start.held).argsort(kind="stable")[::-1][: len(listed)].tolist()
+
+        def measures(courses: list[int], terms_left: float) -> list[float]:
+            hits = len(taken.intersection(courses))
+            return [hits / max(len(taken), 1), hits / max(len(courses), 1), abs(terms_left - (len(terms) - stage))]
+
+        return [measures(common, self.length[programme].item() - stage), measures(listed, len(path.terms))]
 
 
 def _by_programme(data: Dataset, graduates: Array) -> dict[int, Array]:

@@ -1,0 +1,117 @@
+"""What a major's graduates took, less what a student has, laid out over the terms ahead."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Array
+from models.data.calendar import Calendar
+
+# A course is core if this share of a major's graduates took it, and one of its options down to the second share.
+CORE_SHARE, OPTION_SHARE = 0.5, 0.1
+# A last term may be this much over the usual load, rather than leave a course or two for one more.
+OVERLOAD = 1.15
+# A course that all graduates took goes ahead of an option that they took this much of a degree earlier.
+CORE_LEAD = 0.4
+
+
+class Rules:
+    """What a catalogue adds to the records. This one, for a backtest, adds nothing."""
+
+    def is_open(self, held: Array, term: int) -> Array:
+        """The courses that can be taken in `term` after those `held`."""
+        return np.ones(len(held), bool)
+
+    def with_requisites(self, courses: list[int], held: Array) -> list[int]:
+        return courses
+
+    def alongside(self, course: int, held: Array, waiting: list[int]) -> list[int]:
+        """Those of the `waiting` courses that must be taken with `course`."""
+        return []
+
+
+class Path(NamedTuple):
+    # Each term with its courses, and the credits left in it for courses that the student chooses freely.
+    terms: list[tuple[int, list[int], float]]
+    # Credits that the student has, and that graduates' choices have room for.
+    carried: float
+    # Courses that found no term: their prerequisites cannot be met, or they do not run.
+    unplaced: list[int]
+
+
+@dataclass
+class Start:
+    """One student, for each course: the credits earned or under way, and whether it was tried without a pass."""
+
+    held: Array
+    credits: Array
+    owed: Array
+    # The courses registered for in the first term of the path.
+    registered: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Programme:
+    """One major, as its graduates took it."""
+
+    calendar: Calendar
+    # For each course: its credits, the share who took it, and how far through their courses they were, from 0 to 1.
+    credits: Array
+    share: Array
+    position: Array
+    # Seasons x courses: whether it has lately run. Row 0 is for any season.
+    runs: Array
+    # Their median credits: in all, in courses too rare to be options, and a term.
+    total: float
+    free: float
+    load: float
+
+    def path(self, start: Start, term: int, rules: Rules) -> Path:
+        is_common = self.share >= OPTION_SHARE
+        free_used = min(start.credits[~is_common].sum(), self.free)
+        carried = start.credits[is_common].sum() + free_used
+        remaining = self.total - carried
+        lacking = rules.with_requisites(self._choose(start, remaining - (self.free - free_used)), start.held)
+        free = max(remaining - self.credits[list({*lacking, *start.registered})].sum(), 0.0)
+        waiting = self._in_order(set(lacking) - set(start.registered), start, carried / max(self.total, 1e-6))
+        terms, unplaced = self._schedule(waiting, free, start, term, rules)
+        return Path(terms, float(carried), unplaced)
+
+    def _choose(self, start: Start, budget: float) -> list[int]:
+        """Every lacking core course, and then the commonest options while the `budget` of credits lasts."""
+        candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~start.held & self.runs[0])
+        ranked = candidates[(-self.share[candidates]).argsort(kind="stable")]
+        fits = np.cumsum(self.credits[ranked]) - self.credits[ranked] / 2 <= budget
+        return list(ranked[fits | (self.share[ranked] >= CORE_SHARE)].tolist())
+
+    def _in_order(self, courses: set[int], start: Start, progress: float) -> list[int]:
+        """Failed core courses first. An early option is no more urgent for a student who is past its usual time."""
+        is_core = self.share >= CORE_SHARE
+        due = np.maximum(self.position, progress * ~is_core) - CORE_LEAD * self.share
+        return sorted(courses, key=lambda course: (not (start.owed[course] and is_core[course]), due[course], course))
+
+    def _schedule(
+        self, waiting: list[int], free: float, start: Start, term: int, rules: Rules
+    ) -> tuple[list[tuple[int, list[int], float]], list[int]]:
+        """Fills each term in the order of `waiting`, until a year passes in which nothing more fits."""
+        calendar, credits = self.calendar, self.credits
+        held, chosen, smallest = start.held.copy(), list(start.registered), float(np.median(credits)) / 2
+        terms: list[tuple[int, list[int], float]] = []
+        idle = 0
+        while (waiting or chosen or free > smallest) and idle < len(calendar.main_seasons):
+            is_open = self.runs[calendar.season_index(np.asarray(term))] & rules.is_open(held, term)
+            is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * self.load
+            room = self.load * (OVERLOAD if is_last else 1) - credits[chosen].sum()
+            for course in waiting:
+                if is_open[course] and course not in chosen and room > credits[course] / 2:
+                    together = [own for own in (course, *rules.alongside(course, held, waiting)) if own not in chosen]
+                    chosen += together
+                    room -= credits[together].sum()
+            own_choice = min(free, room) if min(free, room) > smallest else 0.0
+            terms.append((term, chosen, float(own_choice)))
+            held[chosen], free = True, free - own_choice
+            waiting = [course for course in waiting if course not in chosen]
+            idle = 0 if chosen or own_choice else idle + 1
+            chosen, term = [], calendar.after(term)
+        return terms[: len(terms) - idle], waiting
