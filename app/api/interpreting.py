@@ -11,7 +11,7 @@ from app.institution.rules import Rules
 from app.institution.terms import TermRules
 from app.institution.text import fold
 from models.advice.planning import in_order
-from models.data.records import NO_TERM, Attempt
+from models.data.records import NO_TERM, Attempt, Status
 from models.errors import UnsupportedError
 from models.tasks.forecaster import TRAIN_AGAIN
 
@@ -36,6 +36,18 @@ def term_ahead(snapshot: Snapshot, label: str, where: str) -> int:
             f"{label!r} has begun or is over. The coming term is {terms.label(present.coming)}", where, "term"
         )
     return term
+
+
+def check_plan(snapshot: Snapshot, changes: Sequence[Attempt]) -> None:
+    """Of a what-if's changes, once each has its term."""
+    index, present = snapshot.adviser.vocabulary.index, snapshot.present
+    if len({(index.get(own.course_id, own.course_id), own.term) for own in changes}) < len(changes):
+        raise invalid("a course is listed twice", "body", "courses")
+    planned = {own.term for own in changes if own.status == Status.IN_PROGRESS}
+    if any(term < present.latest or (term == present.latest and not present.running) for term in planned - {NO_TERM}):
+        raise invalid("a course in a term that is over needs a grade", "body", "courses")
+    if sum(term > present.latest for term in planned) > 1:
+        raise invalid("plan one term at a time; give an earlier term's courses supposed grades", "body", "courses")
 
 
 def known_major(snapshot: Snapshot, typed: str, where: str) -> str:

@@ -32,6 +32,7 @@ def term(
         rules = read_rules(connection)
         if term or auto:
             rules.coming_term = _checked(connection, rules, term) if term else NO_TERM
+            rules.registration_term = NO_TERM
             write_rules(connection, rules)
         print(describe_present(read_present(connection), rules))
 

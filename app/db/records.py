@@ -100,7 +100,7 @@ def load_dataset(engine: Engine, as_of: int = NO_TERM) -> Dataset:
         if as_of:
             taken = taken.where(attempts.c.term_order < as_of)
             chunks = (_before(chunk, as_of) for chunk in chunks)
-        catalogue, coming = read_catalogue(connection), as_of or rules.coming_term
+        catalogue, coming = read_catalogue(connection), as_of or rules.held_term
         return build_dataset(chunks, connection.scalars(taken).all(), catalogue, rules.grading.scale, coming)
 
 

@@ -15,4 +15,4 @@ def term_sizes(connection: Connection) -> dict[int, TermSize]:
 
 
 def read_present(connection: Connection) -> Present:
-    return Present.of(term_sizes(connection), read_rules(connection).coming_term)
+    return Present.of(term_sizes(connection), read_rules(connection).held_term)

@@ -39,6 +39,7 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
         similar_courses=options.similar_courses or stored.similar_courses,
         shared_ids=options.shared_ids or stored.shared_ids,
         coming_term=stored.coming_term,
+        registration_term=stored.registration_term,
     )
     if bound and not snapshot and (rules.shared_ids == "separate") != (stored.shared_ids == "separate"):
         raise CoursecastError("--shared-ids would change the stored students' ids. Import all rows with --snapshot.")

@@ -23,7 +23,7 @@ from app.importing.summary import Summary
 from app.importing.terms import settle_terms, term_places
 from app.importing.transcripts import RowProgress, import_transcripts
 from models.data.records import NO_TERM, YEAR, Course, Requisite
-from models.data.terms import Present
+from models.data.terms import Present, has_started
 
 
 def run_import(
@@ -41,7 +41,10 @@ def run_import(
         sizes = import_transcripts(connection, transcripts, stored, summary, snapshot, progress)
     else:
         sizes = term_sizes(connection)
-    summary.present = Present.of(sizes, rules.coming_term)
+    if has_started(rules.registration_term, sizes):
+        rules.registration_term = NO_TERM
+    summary.present = Present.of(sizes, rules.held_term)
+    rules.registration_term = summary.present.registration_term(sizes)
     seasons = {term % YEAR for term in sizes if term != NO_TERM}
     _import_majors(connection, inputs, seasons, summary)
     if inputs.completions:

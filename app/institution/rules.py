@@ -20,3 +20,9 @@ class Rules(BaseModel):
     shared_ids: SharedIds | None = None
     # The operator's choice. Without one, the records show which term is coming.
     coming_term: int = NO_TERM
+    # The term that imports have seen filling up. It stays the coming one until it starts, however full it gets.
+    registration_term: int = NO_TERM
+
+    @property
+    def held_term(self) -> int:
+        return max(self.coming_term, self.registration_term)

@@ -36,7 +36,8 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
         new_registered += flow.newcomers_registered
     counts = registered.astype(int)
     expected, low, high, draws = task(term, counts, Flow(continuing, flow.offered, new_registered) if flow else None)
-    shown = (adviser.eligibility.offered(term) & (adviser.students >= SMALLEST_GROUP)) | (counts > 0)
+    is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
+    shown = (adviser.eligibility.offered(term) & is_large) | (counts > 0)
 
     def describe(index: int) -> Item:
         capacity = adviser.eligibility.courses[index].capacity

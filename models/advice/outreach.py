@@ -39,7 +39,7 @@ def contacts(adviser: Adviser, records: Mapping[str, Record]) -> Iterator[Contac
 def in_calling_order(found: Iterable[Contact], order: Order) -> list[Contact]:
     def urgency(contact: Contact) -> tuple[float, ...]:
         chances = (-(contact.stop_out_probability or 0), -(contact.setback_probability or 0))
-        return chances if order == "stop_out" else chances[::-1]
+        return (contact.about_finished, *chances) if order == "stop_out" else chances[::-1]
 
     return sorted(found, key=urgency)
 

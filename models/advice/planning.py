@@ -41,8 +41,8 @@ def suppose(adviser: Adviser, record: Record, changes: Sequence[Attempt], term: 
         replaced = [row for row in same if row.term == change.term] if change.term or not term else []
         unfinished = [row for row in same if row.status == Status.IN_PROGRESS and not change.term]
         if change.status == Status.IN_PROGRESS:
-            # A lapsed place can still get its grade, but to plan the course is to take it anew.
-            unfinished = [row for row in unfinished if not adviser.eligibility.lapsed(row.term)]
+            # An earlier place can still get its grade, but to plan the course is to take it in `term`.
+            unfinished = [row for row in unfinished if row.term == term]
         replaced = replaced or unfinished[-1:]
         if replaced:
             attempts = [row for row in attempts if row not in replaced]
@@ -158,7 +158,7 @@ def planned_term(adviser: Adviser, changes: Sequence[Attempt]) -> int | None:
     if last is None or (last == NO_TERM and all(change.status != Status.IN_PROGRESS for change in changes)):
         return None
     is_ahead = last > present.latest or (last == present.latest and present.running)
-    return last if is_ahead or any(own.term == last and own.status == Status.IN_PROGRESS for own in changes) else None
+    return last if is_ahead or last == NO_TERM else None
 
 
 def _any_fails(ranks: Array, risk: Array) -> float:

@@ -44,13 +44,15 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
     is_graduate = np.array([standing.kind == "graduated" for standing in standings])
     informed = np.where((history.lengths > 0) & ~is_graduate, 1, np.nan)
+    # Someone who studies on after a degree cannot leave without one.
+    lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
     running = is_running(history) & (history.last_term >= adviser.present.latest)
     return Prospects(
         returning=np.where(registered & ~is_graduate, 1, returning * informed),
         stopping=np.where(registered & ~is_graduate, 0, np.where(about_finished, np.nan, stopping * informed)),
         setback=np.where(running, forecast.setback * informed, np.nan),
         graduated=forecast.graduated() * informed[:, None],
-        left=forecast.left() * informed[:, None],
+        left=forecast.left() * lacks_degree[:, None],
         about_finished=about_finished & ~is_graduate,
     )
 

@@ -29,8 +29,10 @@ def standing_of(record: Record, present: Present) -> Standing:
             last_term, has_taken = attempt.term, True
             break
         registered = registered or (attempt.term == present.coming and attempt.status != Status.WITHDRAWN)
-    if record.completions and record.completions[-1].term >= (present.coming if registered else last_term):
+    is_enrolled = registered or last_term >= present.last_full
+    studied_until = present.coming if registered else last_term
+    if record.completions and (record.completions[-1].term >= studied_until or not is_enrolled):
         return Standing("graduated", last_term, registered)
     if not has_taken:
         return Standing("new", last_term, registered)
-    return Standing("enrolled" if registered or last_term >= present.last_full else "away", last_term, registered)
+    return Standing("enrolled" if is_enrolled else "away", last_term, registered)

@@ -156,7 +156,9 @@ def _repeatable(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[st
     pair = rows.student * len(vocabulary) + rows.course
     order = pair.argsort(kind="stable")
     earlier, later = order[:-1], order[1:]
-    again = (pair[earlier] == pair[later]) & (rows.term[earlier] < rows.term[later]) & (rows.status[earlier] == PASSED)
+    # The first half of a year-long course often stays in progress for good.
+    needs_no_retake = np.isin(rows.status[earlier], [PASSED, IN_PROGRESS])
+    again = (pair[earlier] == pair[later]) & (rows.term[earlier] < rows.term[later]) & needs_no_retake
     repeaters = np.bincount(np.unique(pair[later[again]]) % len(vocabulary), minlength=len(vocabulary))
     passers = rows.where(rows.status == PASSED).students_by_course(len(vocabulary))
     observed = repeaters >= np.maximum(FEWEST_GRADED, REPEATING_SHARE * passers)

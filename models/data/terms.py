@@ -1,5 +1,6 @@
 """Where an institution stands in its year, as its enrolments show."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -17,6 +18,8 @@ BEGUN_SHARE = 0.15
 # A term this long after the one before it, with few rows from there on, is a mistyped year.
 LONGEST_GAP = 2 * YEAR
 STRAY_SHARE = 0.2
+# Once this share of a term's rows has a result, if only a withdrawal, its classes have started.
+STARTED_SHARE = 0.01
 
 
 class TermSize(NamedTuple):
@@ -63,6 +66,19 @@ class Present:
     def after(self, term: int) -> int:
         return next_term(term, self.main_seasons)
 
+    def registration_term(self, sizes: Mapping[int, TermSize]) -> int:
+        """The coming term, if more than a few have registered for it."""
+        if self.coming not in sizes or self.latest not in sizes:
+            return NO_TERM
+        return self.coming if sizes[self.coming].rows >= BEGUN_SHARE * sizes[self.latest].rows else NO_TERM
+
+
+def has_started(term: int, sizes: Mapping[int, TermSize]) -> bool:
+    """Counts alone cannot tell a fully registered term from a running one. Results, or a later term's rows, can."""
+    if term not in sizes or max(sizes.keys() - stray_terms(sizes)) > term:
+        return True
+    return sizes[term].finished >= STARTED_SHARE * sizes[term].rows
+
 
 def next_term(term: int, seasons: tuple[int, ...]) -> int:
     """The first term later than `term` in one of `seasons`."""
@@ -84,14 +100,24 @@ def stray_terms(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
 
 
 def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
-    """By each season's largest term in the last two and a half years of sizeable terms."""
+    """Those with a large term this year or last. In longer records, one large term alone was an exception."""
     largest = max(size.rows for size in sizes.values())
     last = max(term for term, size in sizes.items() if size.rows >= BEGUN_SHARE * largest)
-    peaks: dict[int, int] = {}
-    for term, size in sizes.items():
-        if last - 2.5 * YEAR < term <= last:
-            peaks[term % YEAR] = max(peaks.get(term % YEAR, 0), size.rows)
-    return tuple(sorted(season for season, peak in peaks.items() if peak >= MAIN_SHARE * max(peaks.values())))
+
+    def large_terms(year: int) -> list[int]:
+        """Of this year and the one before."""
+        own = {term: size.rows for term, size in sizes.items() if year - 1 <= term // YEAR <= year and term <= last}
+        return [term for term, rows in own.items() if rows >= MAIN_SHARE * max(own.values())]
+
+    lately, earlier = large_terms(last // YEAR), large_terms(last // YEAR - 2)
+    times = Counter(term % YEAR for term in lately + earlier)
+    seasons = {term % YEAR for term in lately}
+    if len(seasons) == 1 and last - min(sizes) < YEAR and not sizes[last].finished:
+        # After a first term, what students are registering for is the next main one.
+        seasons.add(last % YEAR)
+    recurring = {season for season in seasons if times[season] > 1}
+    is_long = len({term // YEAR for term in earlier}) == 2
+    return tuple(sorted(recurring if recurring and is_long else seasons))
 
 
 def _usual_rows(term: int, main: list[int], sizes: Mapping[int, TermSize]) -> int:
@@ -106,7 +132,8 @@ def _coming(graded: list[int], ungraded: list[int], fullness: Mapping[int, float
     """Of terms without grades, the last is being registered for, unless it is the only one and is full."""
     if not ungraded:
         return next_term(graded[-1], seasons)
-    for term in ungraded[1:] if not graded else ungraded:
+    is_running = not graded or (len(ungraded) > 1 and fullness[ungraded[0]] >= LOADED_SHARE)
+    for term in ungraded[1:] if is_running else ungraded:
         if fullness[term] < FULL_SHARE:
             return term
     return ungraded[-1] if len(ungraded) > 1 and graded else next_term(ungraded[-1], seasons)

@@ -37,7 +37,7 @@ class Vocabulary(BaseModel):
         known = set(course_ids)
         return cls(
             course_ids=course_ids,
-            departments=[department_of(catalogue.get(course_id, Course(course_id))) for course_id in course_ids],
+            departments=[_certain_department(catalogue.get(course_id, Course(course_id))) for course_id in course_ids],
             aliases={old: new for old, new in current.items() if new in known},
         )
 
@@ -94,10 +94,15 @@ def current_ids(catalogue: Mapping[str, Course]) -> dict[str, str]:
 
 def department_of(course: Course) -> str | None:
     """As recorded, or else the subject that leads the id. In a numeric code, that is all but the course's number."""
-    if course.department:
-        return course.department
-    if course.course_id.isdecimal():
+    if course.course_id.isdecimal() and not course.department:
         return course.course_id[:-NUMBER_DIGITS] or None
+    return _certain_department(course)
+
+
+def _certain_department(course: Course) -> str | None:
+    """For the models. A numeric code may be a mere serial number, and false departments make forecasts much worse."""
+    if course.department or course.course_id.isdecimal():
+        return course.department or None
     subject = _SUBJECT.match(course.course_id)
     return (subject[1] or subject[2]) if subject else None
 

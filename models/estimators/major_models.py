@@ -29,7 +29,7 @@ class MajorConfig(MlpConfig):
     thinning: Share = 0.7
     learning_rate: PositiveFloat = 0.002
     weight_decay: NonNegativeFloat = 0.1
-    max_steps: PositiveInt = 1000
+    max_steps: PositiveInt = 2000
 
 
 @dataclass

@@ -46,9 +46,17 @@ def offering_chances(terms: Array, counts: Array, calendar: Calendar) -> Array:
     weights = _fit(terms, counts)
     last = min(int(terms[-1]), calendar.last)
     coming = [last + 1 + (season - last - 1) % YEAR for season in calendar.seasons]
-    features = torch.tensor(np.stack([_features(terms[terms < term], counts[terms < term], term) for term in coming]))
+    features = torch.tensor(np.stack([_features(*_timetables(terms, counts, term, calendar), term) for term in coming]))
     chances = (features.float() @ weights).sigmoid().numpy()
     return np.vstack([chances.max(0), chances])
+
+
+def _timetables(terms: Array, counts: Array, term: int, calendar: Calendar) -> tuple[Array, Array]:
+    """Those before `term`. A main term that lies between the records and `term` is taken to repeat last year's."""
+    terms, counts = terms[terms < term], counts[terms < term]
+    last = terms.max(initial=NO_TERM)
+    repeated = np.isin(terms % YEAR, calendar.main_seasons) & (terms + YEAR > last) & (terms + YEAR < term)
+    return np.append(terms, terms[repeated] + YEAR), np.vstack([counts, counts[repeated]])
 
 
 def _fit(terms: Array, counts: Array) -> Tensor:

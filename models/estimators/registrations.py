@@ -12,7 +12,9 @@ from models.data.transcripts import Transcripts
 
 # A course's demand, over what the network expects, has a Gamma prior of this shape and a mean of 1.
 DEMAND_SHAPE = 0.5
-# The same for its demand among similar students, over its demand among all.
+# A course that runs seldom gets no takers at all where many were expected, so that case has a narrower prior.
+RUNNING_SHAPE = 3.0
+# The same as the first, for its demand among similar students, over its demand among all.
 PEER_SHAPE = 0.3
 # Registered students are summarised at so many of them.
 MOST_ANCHORS = 64
@@ -45,7 +47,7 @@ class Registrations:
         for _ in range(2):
             expected = chances * (registered.lengths / np.maximum(chances @ posterior, 1e-6))[:, None]
             total = expected.sum(0) / sampled_share
-            none_though_running = offered * (DEMAND_SHAPE / (DEMAND_SHAPE + total)) ** DEMAND_SHAPE
+            none_though_running = offered * (RUNNING_SHAPE / (RUNNING_SHAPE + total)) ** RUNNING_SHAPE
             posterior = np.where(counts > 0, 1, none_though_running / (none_though_running + 1 - offered + 1e-6))
         demand = (counts + DEMAND_SHAPE) / (total + DEMAND_SHAPE)
         centre = embedding.mean(0)

@@ -33,6 +33,10 @@ DISPERSION = 0.3
 DRAWS, CHUNK = 400, 512
 # A student's chances are scaled halfway, on a log scale, to their usual load. The gap counts within these factors.
 LOAD_FACTORS = (0.5, 3.0)
+# Nobody has gone before the first cohort, so its chances say little. They are scaled to at least this much of its load.
+FIRST_COHORT_LOAD = 0.7
+# After so many years, those who are left of it are finishing.
+FIRST_COHORT_YEARS = 4
 # A forecast counts as right within this share of the real enrolment, or within so many students.
 CLOSE_SHARE, CLOSE_STUDENTS = 0.25, 3
 
@@ -81,6 +85,8 @@ class EnrolmentTask(Task):
     flow_weight: Tensor
     # The share of one main term's students who enrol in the next. It stands in where progress cannot be learned.
     return_rate: Tensor
+    # The first main term in the records.
+    first_term: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
@@ -88,6 +94,7 @@ class EnrolmentTask(Task):
             self.register_buffer(name, torch.zeros(len(blueprint.calendar.seasons) + 1, len(blueprint.vocabulary)))
         self.register_buffer("flow_weight", torch.tensor(FLOW_WEIGHT))
         self.register_buffer("return_rate", torch.tensor(0.0))
+        self.register_buffer("first_term", torch.tensor(NO_TERM))
 
     def flow(
         self, courses: NextTermTask, query: ChoiceQuery, returning: Array, registrations: Registrations | None
@@ -99,7 +106,7 @@ class EnrolmentTask(Task):
         for students in np.array_split(np.arange(len(returning)), 1 + len(returning) // CHUNK):
             some = query.take(students)
             chances = courses.if_offered(some, registrations)[0].numpy() * ~closed_courses(some, vocabulary)
-            continuing += returning[students] @ _scaled_to_load(chances, offered, some)
+            continuing += returning[students] @ _scaled_to_load(chances, offered, some, int(self.first_term))
         registered = query.registered
         by_newcomers = registered.course[query.history.terms_enrolled[registered.student] == 0]
         return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)))
@@ -129,6 +136,7 @@ class EnrolmentTask(Task):
         main = terms[np.isin(terms % YEAR, calendar.main_seasons)]
         before, after = (np.unique(rows.student[rows.term == term]) for term in main[[max(len(main) - 2, 0), -1]])
         self.return_rate = torch.tensor(float(np.isin(before, after).mean()))
+        self.first_term = torch.tensor(int(main[0]))
         self.last_year.zero_()
         self.newcomers.zero_()
         for term in terms[terms > terms[-1] - YEAR].tolist():
@@ -201,11 +209,14 @@ class EnrolmentTask(Task):
         return Backtest(quality, tested, {})
 
 
-def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery) -> Array:
+def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery, first_term: int) -> Array:
     """A student at a stage that nobody has reached before still takes a term's worth, of whatever is left to take."""
     history = query.history
     usual = history.lengths / np.maximum(history.terms_enrolled, 1)
     last = history.total(history.term == history.last_term[history.student])
     load = np.maximum((usual + last) / 2 - query.registered.lengths, 0)
-    factor = (load / np.maximum(chances @ offered, 1e-6)).clip(*LOAD_FACTORS)
-    return np.asarray(np.minimum(chances * (np.sqrt(factor))[:, None].astype(np.float32), 1))
+    shortfall = load / np.maximum(chances @ offered, 1e-6)
+    factor = np.sqrt(shortfall.clip(*LOAD_FACTORS))
+    is_first_cohort = (history.first_term <= first_term) & (query.terms - first_term < FIRST_COHORT_YEARS * YEAR)
+    factor = np.maximum(factor, FIRST_COHORT_LOAD * shortfall * is_first_cohort)
+    return np.asarray(np.minimum(chances * factor[:, None].astype(np.float32), 1))

@@ -11,7 +11,7 @@ from models.advice.standing import standing_of
 from models.artifacts import weights
 from models.artifacts.store import Store
 from models.data.records import NO_TERM, YEAR, Course, Record, Requisite, Scale, TermMajor
-from models.data.vocabulary import department_of
+from models.data.vocabulary import Vocabulary, department_of
 from models.errors import ArtifactError
 from tests.models.planted import COMING, NOW, PRESENT, adviser_of, dataset_of, planted_records, row
 
@@ -187,3 +187,8 @@ def test_weights_that_are_not_finite_are_never_stored(forecaster, tmp_path, monk
     with pytest.raises(ArtifactError, match="not finite"):
         weights.save(forecaster, Store(tmp_path))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_department_guessed_from_a_numeric_code_is_kept_from_the_models():
+    vocabulary = Vocabulary.build(["1109035", "2209035", "MATH 101"], {"2209035": Course("2209035", department="22")})
+    assert vocabulary.departments == [None, "22", "MATH"]

@@ -10,7 +10,8 @@ from models import pipeline
 from models.advice.enrolment import expected_enrolment
 from models.advice.outreach import contacts, in_calling_order, reasons
 from models.advice.progress import prospects
-from models.data.records import YEAR, Course, Record
+from models.data.records import YEAR, Course, Record, TermMajor
+from models.tasks.registry import training_config
 from models.training.trainer import Trainer
 from tests.models.planted import COMING, NOW, PRESENT, adviser_of, backtest, dataset_of, planted_records, row
 
@@ -28,14 +29,21 @@ def in_year(records, year, subject=0):
     ]
 
 
-def test_other_students_registrations_show_which_courses_run(forecaster):
-    asked, *others = in_year(planted_records(), 2)
-    taken = ["ART 300", "ART 301", "BIO 403"]
+def test_other_students_registrations_show_which_courses_run_and_which_are_in_demand(quick):
+    """Each year another of six electives is the fashion, and takes most of the students."""
+    rng, records = np.random.default_rng(0), planted_records(600)
+    for record in records.values():
+        term = int(rng.choice([own.term for own in record.attempts]))
+        record.attempts.append(row(f"FAD {term // YEAR % 6 if rng.random() < 0.8 else rng.integers(6)}", term=term))
+        record.attempts.sort(key=lambda own: (own.term, own.course_id))
+    forecaster = pipeline.train(dataset_of(records), quick)
+    asked, *others = in_year(planted_records(600), 2)
+    taken = ["ART 300", "ART 301", "FAD 3"]
     sample = [Record(own.attempts + [row(key, "in_progress", COMING) for key in taken]) for own in others]
     informed = adviser_of(forecaster, registrations=Counter(taken * len(others)), sample=sample)
     before, after = chances(adviser_of(forecaster), asked), chances(informed, asked)
     assert after["ART 302"] < 0.25 < 0.45 < before["ART 302"]
-    assert after["BIO 403"] > 0.4 > 0.15 > before["BIO 403"]
+    assert after["FAD 3"] > 0.4 > 0.15 > before["FAD 3"]
     assert [chances(informed, sample[0])[key] for key in taken] == [1, 1, 1]
 
 
@@ -46,12 +54,12 @@ def test_a_supposed_major_steers_later_courses(forecaster):
     assert bio["BIO 300"] > art["BIO 300"] + 0.1
 
 
-def test_a_course_newer_than_the_finished_cohorts_is_not_learned_as_never_taken(quick):
+def test_a_course_newer_than_the_finished_cohorts_is_not_learned_as_never_taken():
     records = planted_records()
     for record in records.values():
         if (start := record.attempts[0].term) >= 2016090:
             record.attempts.insert(8, row("NEW 200", term=start + YEAR))
-    task = backtest("later", data := dataset_of(records), quick)[0]
+    task = backtest("later", data := dataset_of(records), training_config({"later": {"max_steps": 400}}))[0]
     task.refit(data, Trainer())
     query = task.examples(data).questions().query.take(np.array([0]))
     assert task.requires_grad_(False)(query)[0, data.vocabulary.index["NEW 200"]] > 0.5
@@ -62,7 +70,9 @@ def test_repeated_and_year_long_courses_are_forecast(quick):
     for student, record in records.items():
         terms = sorted({own.term for own in record.attempts})
         extra = [row("MUS 110", term=term) for term in terms if int(student) % 3 == 0]
-        extra += [row("THE 400", term=term) for term in terms[2:]]
+        extra += [
+            row("THE 400", status, term) for term, status in zip(terms[2:], ("in_progress", "passed"), strict=False)
+        ]
         record.attempts = sorted(record.attempts + extra, key=lambda own: (own.term, own.course_id))
     adviser = adviser_of(pipeline.train(dataset_of(records), quick))
     assert adviser.vocabulary.repeatable == ["MUS 110", "THE 400"]
@@ -96,7 +106,8 @@ def test_enrolment_follows_a_first_cohort_into_its_fourth_year(quick):
     catalogue = {f"ART 40{number}": Course(f"ART 40{number}") for number in range(4)}
     adviser = adviser_of(pipeline.train(dataset_of(records, catalogue), quick))
     found = {own["course_id"]: own for _, own in expected_enrolment(adviser, [records], COMING)}
-    assert sum(own["expected"] for own in found.values()) > 0
+    seats = sum(own["expected"] for own in found.values())
+    assert seats > 0.7 * 4 * len(records)
     assert all(own["low"] <= own["expected"] <= own["high"] for own in found.values())
 
 
@@ -153,3 +164,10 @@ def test_without_degrees_a_finishing_student_is_not_called_first(forecaster):
     assert last.return_probability < 0.3
     assert not first.about_finished
     assert reasons(adviser, last)[0] == "has about as many credits as students who finished"
+
+
+def test_a_degree_holder_who_took_one_more_course_has_not_dropped_out(with_degrees):
+    adviser, degree = adviser_of(with_degrees), [TermMajor(NOW - 2 * YEAR, "ART")]
+    cases = adviser.read([Record([row("ART 400", term=term)], [], degree) for term in (NOW - YEAR, NOW)])
+    assert [own.kind for own in cases.standings] == ["graduated", "enrolled"]
+    assert np.isnan(prospects(adviser, cases).left).all()

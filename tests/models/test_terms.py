@@ -16,6 +16,7 @@ GRADED |= {2024060: TermSize(200, 200), 2025060: TermSize(250, 250)}
         ({2026020: (950, 20)}, 2026090, 2026020, True, 2026020),
         ({2026020: (950, 20), 2026060: (100, 0), 2026090: (500, 0)}, 2026090, 2026020, True, 2026020),
         ({2026020: (950, 20), 2026090: (990, 0)}, 2026090, 2026020, True, 2026020),
+        ({2026020: (750, 0), 2026090: (300, 0)}, 2026090, 2026020, True, 2026020),
         ({2026020: (330, 330)}, 2026090, 2026020, False, 2025090),
         ({2052090: (25, 25)}, 2026020, 2025090, False, 2025090),
         ({2027090: (25, 25)}, 2026020, 2025090, False, 2025090),
@@ -27,6 +28,7 @@ GRADED |= {2024060: TermSize(200, 200), 2025060: TermSize(250, 250)}
         "running",
         "registration week",
         "both full",
+        "a smaller term running",
         "half loaded",
         "mistyped",
         "mistyped nearby",
@@ -41,3 +43,13 @@ def test_the_coming_term(later, coming, latest, running, last_full):
 def test_the_operators_choice_holds_until_that_term_has_its_grades():
     assert Present.of(GRADED | {2026020: TermSize(950, 0)}, coming=2026020).coming == 2026020
     assert Present.of(GRADED | {2026020: TermSize(950, 950)}, coming=2026020).coming == 2026090
+
+
+def test_a_term_that_was_once_moved_to_another_season_does_not_make_that_a_main_one():
+    sizes = {year * 1000 + number: TermSize(600, 600) for year in range(2016, 2022) for number in (1, 2)}
+    sizes[2020006] = sizes.pop(2020001)
+    assert Present.of(sizes).coming == 2022001
+
+
+def test_registrations_after_a_first_term_show_the_next_season():
+    assert Present.of({2025090: TermSize(1000, 1000), 2026020: TermSize(300, 0)}).coming == 2026020

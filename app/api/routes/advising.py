@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from app.api.answers import Replies
 from app.api.dependencies import Reading, StudentId
-from app.api.interpreting import as_attempts, supposed_major, term_ahead
-from app.api.problems import documented, invalid
+from app.api.interpreting import as_attempts, check_plan, known_major, supposed_major, term_ahead
+from app.api.problems import documented
 from app.api.schemas import predictions, progress, queries
 from app.api.schemas.bodies import BatchBody, TranscriptBody, WhatIfBody
 from app.api.service import LONG_SECONDS
@@ -34,12 +34,8 @@ async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody)
     record, snapshot = await service.record(student_id), service.snapshot
     adviser, present = snapshot.adviser, snapshot.present
     term, major = term_ahead(snapshot, body.term, "body"), supposed_major(snapshot, body.major, "body")
-    changes = as_attempts(snapshot, body.courses)
-    if len({adviser.vocabulary.index.get(own.course_id, own.course_id) for own in changes}) < len(changes):
-        raise invalid("a course is listed twice", "body", "courses")
-    changed, changes = suppose(adviser, record, changes, term)
-    if len({own.term for own in changes if own.status == Status.IN_PROGRESS and own.term > present.latest}) > 1:
-        raise invalid("plan one term at a time; give an earlier term's courses supposed grades", "body", "courses")
+    changed, changes = suppose(adviser, record, as_attempts(snapshot, body.courses), term)
+    check_plan(snapshot, changes)
     last, plan = planned_term(adviser, changes), None
     if last is not None:
         courses = [own for own in changed.attempts if own.term == last] if last else changes
@@ -109,6 +105,9 @@ async def get_outreach(
             current |= (here := {key for key, own in chunk.items() if standing_of(own, present).is_current})
             if wanted := {key: own for key, own in chunk.items() if key in here and is_wanted(own)}:
                 found += contacts(adviser, wanted)
+        if not found:
+            # An empty list must not come from a mistyped major.
+            known_major(snapshot, query.major, "query")
         students = [
             own._asdict()
             | snapshot.about(own.record, own.standing)

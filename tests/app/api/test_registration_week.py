@@ -270,3 +270,27 @@ def test_enrolment_has_a_range_the_registrations_and_the_chance_of_overflow(week
             if own["expected"] > own["capacity"]
             else own["overflow_probability"] <= 0.5
         )
+
+
+def test_a_term_stays_the_coming_one_while_it_fills_and_until_it_starts(site):
+    def load(term, students, grade=""):
+        site.load("student,course,term,grade\n" + "".join(f"s{n},{term[:3]} 1,{term},{grade}\n" for n in students))
+        return site.run("term").stdout.split(" (")[0].removeprefix("Coming term: ")
+
+    load("Fall 2025", range(50), "A")
+    assert load("Spring 2026", range(50), "B") == load("Fall 2026", range(25)) == "Fall 2026"
+    assert load("Fall 2026", range(50)) == "Fall 2026"
+    assert load("Fall 2026", range(50, 51), "W") == "Spring 2027"
+
+
+def test_a_course_can_be_failed_now_and_planned_again(week):
+    student = week.student(False)
+    course = in_term(week.transcripts[student], "Spring 2026")[0]
+    found = plan(week, student, [{"course_id": course, "grade": "F"}, {"course_id": course}])["plan"]
+    assert (found["term"], ids(found["grades"]), found["grades"][0]["retake"]) == ("Fall 2026", [course], True)
+    past = {"courses": [{"course_id": course, "term": "Fall 2019"}]}
+    assert "needs a grade" in week.api.post(f"/v1/students/{student}/what-if", json=past).text
+
+
+def test_a_mistyped_major_does_not_give_an_empty_caseload(week):
+    assert week.api.get("/v1/outreach?major=Mtah").status_code == 422
