@@ -44,17 +44,15 @@ class KeyCheck:
                 status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
             await send(message)
 
+        root = scope.get("root_path", "")
+        if root and not f"{scope['path']}/".startswith(f"{root}/"):
+            # A proxy has taken the root path off, and mounted files are found only with it.
+            scope["path"] = root + scope["path"]
         try:
-            refusal = await _admit(scope, headers) if _is_private(scope) else None
+            refusal = await _admit(scope, headers) if scope["path"].removeprefix(root).startswith(PRIVATE) else None
             await (refusal or self.app)(scope, limited, stamped)
         finally:
             _record(scope, headers, status, time.perf_counter() - started)
-
-
-def _is_private(scope: Scope) -> bool:
-    """A proxy may or may not have taken the root path off, and routing accepts either."""
-    path: str = scope["path"]
-    return path.startswith(PRIVATE) or path.removeprefix(scope.get("root_path", "")).startswith(PRIVATE)
 
 
 async def _admit(scope: Scope, headers: dict[bytes, bytes]) -> Response | None:

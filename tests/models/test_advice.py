@@ -57,11 +57,11 @@ def test_a_pass_stands_and_otherwise_the_latest_attempt_counts(forecaster, statu
     assert [item["retake"] for item in found] == [False, retake, False]
 
 
-@pytest.mark.parametrize(("begun", "planned_for"), [(NOW, NOW), (NOW - 2 * YEAR, COMING)])
-def test_a_lapsed_course_is_planned_anew_but_graded_in_place(forecaster, begun, planned_for):
+@pytest.mark.parametrize("begun", [NOW, NOW - 2 * YEAR])
+def test_a_course_in_progress_is_planned_anew_but_graded_in_place(forecaster, begun):
     adviser, record = adviser_of(forecaster), Record([row("BIO 100", "in_progress", begun)])
     planned = suppose(adviser, record, [row("BIO 100", "in_progress", NO_TERM)], COMING)[1]
-    assert planned == [row("BIO 100", "in_progress", planned_for)]
+    assert planned == [row("BIO 100", "in_progress", COMING)]
     assert suppose(adviser, record, [row("BIO 100", term=NO_TERM)], COMING)[0] == Record([row("BIO 100", term=begun)])
 
 

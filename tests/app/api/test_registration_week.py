@@ -275,7 +275,7 @@ def test_enrolment_has_a_range_the_registrations_and_the_chance_of_overflow(week
 def test_a_term_stays_the_coming_one_while_it_fills_and_until_it_starts(site):
     def load(term, students, grade=""):
         site.load("student,course,term,grade\n" + "".join(f"s{n},{term[:3]} 1,{term},{grade}\n" for n in students))
-        return site.run("term").stdout.split(" (")[0].removeprefix("Coming term: ")
+        return site.run("term").split(" (")[0].removeprefix("Coming term: ")
 
     load("Fall 2025", range(50), "A")
     assert load("Spring 2026", range(50), "B") == load("Fall 2026", range(25)) == "Fall 2026"
