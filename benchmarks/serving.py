@@ -114,6 +114,9 @@ def _other_endpoints(client, ours):
     plan = json.dumps(
         {"courses": [{"course_id": course} for course in list(dict.fromkeys(r["course_id"] for r in rows))[:5]]}
     )
+    time.sleep(2)
+    # A reload has emptied what the worker keeps of it.
+    client.get("/v1/enrolment").raise_for_status()
     for method, path, body in [
         ("GET", f"{STUDENT}/courses?horizon=later", None),
         ("GET", f"{STUDENT}/outlook?explain=true", None),

@@ -116,7 +116,7 @@ def courses(snapshot: Snapshot, records: Records, query: queries.CoursesQuery) -
     if named:
         listed = adviser.named_courses(replies.cases, named, query.horizon)
     else:
-        listed = adviser.courses(replies.cases, query.horizon, query.listed, query.department)
+        listed = adviser.courses(replies.cases, query.horizon, query.limit, query.department)
     unseen = term % YEAR not in adviser.manifest.calendar.seasons
     shared = {"term": replies.term if next_term else None, "note": NO_SUCH_SEASON if unseen else None}
     each: Columns = {"courses": replies.entries(listed, "courses" if next_term else "later")}
@@ -204,7 +204,7 @@ def _named(snapshot: Snapshot, query: queries.SomeCourses) -> list[str]:
 def _outcomes(snapshot: Snapshot, records: Records, query: queries.SomeCourses) -> tuple[Replies, list[str], Outcomes]:
     replies = Replies(snapshot, records, term_ahead(snapshot, query.term, "query"), explained=query.explain)
     adviser, cases, named = replies.adviser, replies.cases, _named(snapshot, query)
-    listed = adviser.named(cases, named) if named else adviser.likely(cases, query.listed, query.department)
+    listed = adviser.named(cases, named) if named else adviser.likely(cases, query.limit, query.department)
     return replies, named, Outcomes(adviser, cases, listed)
 
 

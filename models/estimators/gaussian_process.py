@@ -169,7 +169,7 @@ class GaussianProcess(OutcomeMember):
         return wanted, start + products[:, 1:], solved[:, :, 1:], noise_ratio
 
     def _weights(self, evidence: Evidence) -> tuple[Tensor, Tensor]:
-        """The mean of each student's cholesky weights, and a root of their covariance. Local effects count as noise."""
+        """The mean of each student's factor weights, and a root of their covariance. Local effects count as noise."""
         padded = self._pad(evidence.rows)
         noise = padded.noise + padded.loading.square() * _Kernel(*self.kernel).local_variance
         scaled = padded.factors / noise[:, :, None]

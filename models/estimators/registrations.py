@@ -17,7 +17,7 @@ RUNNING_SHAPE = 3.0
 # The same as the first, for its demand among similar students, over its demand among all.
 PEER_SHAPE = 0.3
 # Registered students are summarised at so many of them.
-MOST_ANCHORS = 64
+MOST_ANCHORS = 32
 # How fast a student's weight falls with the cosine between embeddings.
 SHARPNESS = 5.0
 

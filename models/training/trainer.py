@@ -25,6 +25,8 @@ FEWEST_STEPS_PER_CHECK, MOST_STEPS_PER_CHECK = 10, 100
 LONGEST_AVERAGE = 100
 # Updating the average costs half as much as a step, and neighbouring steps differ little.
 STEPS_PER_AVERAGE = 5
+# A member that trains on from its backtest has less to learn, and gets this share of its steps.
+TRAINING_ON_SHARE = 0.5
 
 
 def no_progress(name: str, done: int, total: int) -> None:
@@ -68,6 +70,8 @@ class Trainer:
         if validate is None and name in self.curves:
             found = self.curves[name]
             steps = min(steps, math.ceil(found.best_epochs * per_epoch))
+            if found.unfinished:
+                steps = math.ceil(steps * TRAINING_ON_SHARE)
             ends = [min(steps, math.ceil(epochs * per_epoch)) for epochs in found.stage_epochs[:-1]] + [steps]
         check_every = min(max(per_epoch, FEWEST_STEPS_PER_CHECK), MOST_STEPS_PER_CHECK)
         descent = _Descent(model, config, f"{self.label}: {name}")

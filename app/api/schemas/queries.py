@@ -33,22 +33,16 @@ class SomeCourses(Parameters):
         "Without any, the student's likely courses are listed.",
         examples=[["MATH 201"]],
     )
-    limit: Annotated[int | None, Field(ge=1, le=1_000_000)] = Field(
-        None, description=f"How many likely courses to list; {USUAL_LIMIT} by default. Not with `course_id`."
-    )
+    limit: Limit = Field(USUAL_LIMIT, description="How many likely courses to list. Not with `course_id`.")
     department: Department = ""
     term: TermName = ""
     explain: Explain = False
 
     @model_validator(mode="after")
     def _named_or_likely(self) -> Self:
-        if self.course_id and (self.limit or self.department):
+        if self.course_id and ("limit" in self.model_fields_set or self.department):
             raise ValueError("`limit` and `department` choose among likely courses, so they cannot go with `course_id`")
         return self
-
-    @property
-    def listed(self) -> int:
-        return self.limit or USUAL_LIMIT
 
 
 class CoursesQuery(SomeCourses):
