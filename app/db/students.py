@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from app.db.catalogue import drop_unused_courses, read_rules, write_courses
-from app.db.erasure import erase, erasure_pending, flush_erased, lift_erasure
+from app.db.erasure import lift_erasure
 from app.db.search import search_students
-from app.db.tables import attempts, completions, courses, declarations, sent_students, students
+from app.db.tables import attempts, courses, sent_students, students
 from app.institution.courses import CourseSpellings
 from app.institution.text import squeeze
 from models.data.records import Course
-
-__all__ = ["erase", "erasure_pending", "flush_erased"]
 
 
 def exists(connection: Connection, student_id: str) -> bool:
@@ -32,22 +30,6 @@ def read_transcript(connection: Connection, student_id: str) -> list[dict[str, A
     rows = select(attempts, courses.c.title).outerjoin(courses, courses.c.course_id == attempts.c.course_id)
     own = rows.where(attempts.c.student_id == student_id).order_by(*attempts.primary_key)
     return [row._asdict() for row in connection.execute(own)]
-
-
-def read_majors(connection: Connection, student_id: str) -> list[str]:
-    """The current ones."""
-    declared = read_declarations(connection, student_id)
-    return [major for term, major in declared if major and term == declared[-1][0]]
-
-
-def read_declarations(connection: Connection, student_id: str) -> list[tuple[int, str]]:
-    """Each change of majors, as the term from which it holds and a major. "" is Undeclared."""
-    return _majors_by_term(connection, declarations, student_id)
-
-
-def read_completions(connection: Connection, student_id: str) -> list[tuple[int, str]]:
-    """Each degree, as its term and its major. The major is "" where it was not given."""
-    return _majors_by_term(connection, completions, student_id)
 
 
 def page_of_students(connection: Connection, search: str, after: str, limit: int) -> list[str]:
@@ -96,8 +78,3 @@ def _with_known_courses(connection: Connection, rows: Sequence[dict[str, Any]]) 
         seen[key] += 1
         respelled.append(row | {"course_id": key[0], "attempt": seen[key]})
     return respelled
-
-
-def _majors_by_term(connection: Connection, table: Table, student_id: str) -> list[tuple[int, str]]:
-    own = select(table.c.term_order, table.c.major).where(table.c.student_id == student_id)
-    return [(term, major) for term, major in connection.execute(own.order_by(*table.primary_key))]

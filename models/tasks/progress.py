@@ -123,8 +123,7 @@ class ProgressTask(Task):
         return task, task._measure(everyone.where(np.flatnonzero(test)[-MOST_TESTED:]), held_out, trainer)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
-        trainer.seeded()
-        self.reset_members()
+        self.restart(trainer)
         self._fit(Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, trainer.seeded()), trainer, None)
 
     def _fit(self, landmarks: Landmarks, trainer: Trainer, held_out: Landmarks | None) -> None:

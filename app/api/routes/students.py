@@ -10,7 +10,7 @@ from app.api.interpreting import as_rows, settled
 from app.api.problems import documented, invalid, no_such_student
 from app.api.schemas import queries, records
 from app.api.schemas.bodies import TranscriptBody
-from app.db import students
+from app.db import erasure, students
 from app.db.catalogue import read_rules, write_rules
 from app.db.records import read_records
 from models.advice.standing import standing_of
@@ -76,7 +76,7 @@ async def erase_student(service: Writing, student_id: ChangedStudentId) -> None:
 
     def erase(connection: Connection) -> None:
         _require(connection, student_id)
-        students.erase(connection, student_id)
+        erasure.erase(connection, student_id)
 
     await service.write(erase)
     await service.finish_erasures()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from app.db import students
+from app.db import erasure
 from app.db.connection import open_database, writing
 from tests.support import ROOT, CommandError, Site
 
@@ -31,7 +31,7 @@ def contents(site):
 def erase(site, student_id):
     engine = open_database(site.url)
     with writing(engine) as connection:
-        students.erase(connection, student_id)
+        erasure.erase(connection, student_id)
     engine.dispose()
 
 

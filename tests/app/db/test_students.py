@@ -7,9 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from app.db import students
+from app.db import erasure, students
 from app.db.catalogue import read_revision
 from app.db.connection import open_database, reading, writing
+from app.db.records import read_records
 from app.institution.courses import CourseSpellings
 
 HEADER = "student,course,term,grade,major\n"
@@ -50,9 +51,10 @@ def test_course_spellings(typed, policy, read):
 
 def test_majors_and_degrees_are_read(engine):
     with reading(engine) as connection:
-        assert students.read_majors(connection, "1") == ["Law", "Music"]
-        assert students.read_declarations(connection, "1") == [(2020090, "Art"), (2021090, "Law"), (2021090, "Music")]
-        assert students.read_completions(connection, "1") == [(2021090, "Law")]
+        record = read_records(connection, ["1"])["1"]
+        assert record.declared_majors == ["Law", "Music"]
+        assert record.declarations == [(2020090, "Art"), (2021090, "Law"), (2021090, "Music")]
+        assert record.completions == [(2021090, "Law")]
 
 
 def test_a_transcript_is_stored_with_the_known_spellings(any_site, engine):
@@ -72,7 +74,7 @@ def test_erasure_takes_majors_degrees_and_a_course_that_no_one_else_had(any_site
         any_site.run("import", "--catalogue", any_site.write("catalogue.csv", "course_id,title\nRARE 1,Rare\n"))
     with writing(engine) as connection:
         before = read_revision(connection)
-        students.erase(connection, "1")
+        erasure.erase(connection, "1")
         assert read_revision(connection) > before
     assert any_site.query("SELECT * FROM declarations") == any_site.query("SELECT * FROM completions") == []
     assert course_ids(any_site) == ["MATH 101"] + ["RARE 1"] * listed
@@ -92,8 +94,8 @@ def test_no_erased_id_stays_in_the_file(site):
     engine, erased = open_database(site.url), rng.sample(student_ids, 1000)
     with writing(engine) as connection:
         for student_id in erased:
-            students.erase(connection, student_id)
-    assert students.flush_erased(engine)
+            erasure.erase(connection, student_id)
+    assert erasure.flush_erased(engine)
     assert traces(site, student_ids) == sorted(set(student_ids) - set(erased))
 
 
@@ -104,13 +106,13 @@ def test_an_erasure_that_a_reader_holds_up_is_finished_later(site, finisher):
     with closing(sqlite3.connect(site.folder / "coursecast.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM attempts").fetchall()
         with writing(engine) as connection:
-            students.erase(connection, "leaver")
+            erasure.erase(connection, "leaver")
         started = time.monotonic()
-        assert (students.flush_erased(engine), students.erasure_pending(engine)) == (False, True)
+        assert (erasure.flush_erased(engine), erasure.erasure_pending(engine)) == (False, True)
         assert time.monotonic() - started < 2
         reader.rollback()
-        assert students.flush_erased(engine) if finisher == "retry" else site.run("keys", "list")
-        assert not students.erasure_pending(engine)
+        assert erasure.flush_erased(engine) if finisher == "retry" else site.run("keys", "list")
+        assert not erasure.erasure_pending(engine)
     assert traces(site, ["leaver", "stayer"]) == ["stayer"]
 
 
@@ -131,5 +133,5 @@ def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, 
     any_site.load(HEADER + "cab,MATH 101,Fall 2020,A,\n")
     assert search("ca") == ["cab"]
     with writing(engine) as connection:
-        students.erase(connection, "ab2")
+        erasure.erase(connection, "ab2")
     assert search("ab") == ["AB1", "cab", "xAbab"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.db import students
+from app.db import erasure, students
 from app.db.connection import open_database, writing
 from tests.support import CommandError
 
@@ -87,7 +87,7 @@ def test_grades_that_arrive_bit_by_bit_remove_nothing(synced):
 
 
 def test_an_erased_student_stays_out_without_their_zeros(synced):
-    change(synced, lambda connection: students.erase(connection, "0007"))
+    change(synced, lambda connection: erasure.erase(connection, "0007"))
     assert "1 erased students" in synced.load(export({("7", "A 1", LATEST): "B", ("77", "A 1", LATEST): "B"}), "--yes")
     assert synced.query("SELECT * FROM students WHERE student_id IN ('7', '77')") == [("77",)]
 
