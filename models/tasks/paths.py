@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.arrays import Array, sample
+from models.arrays import Array, quantile_by, sample
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
@@ -88,17 +88,17 @@ class PathTask(Task):
         self.runs.numpy()[calendar.season_index(rows.term[lately]), rows.course[lately]] = True
         self.runs[0] = self.runs.any(0)
         self.graduates.zero_()
+        first_ran = quantile_by(rows.course, rows.term, 0.0, len(data.vocabulary), data.present.coming)
         for programme, members in _by_programme(data, graduates).items():
             members = members[(-rows.last_term[members]).argsort(kind="stable")]
             recent = np.count_nonzero(rows.last_term[members] > data.present.latest - RECENT_YEARS * YEAR)
             if len(members) >= SMALLEST_GROUP:
-                self._fit_programme(programme, rows.take(members[: max(recent, FEWEST_RECENT)]))
+                self._fit_programme(programme, rows.take(members[: max(recent, FEWEST_RECENT)]), first_ran)
 
-    def _fit_programme(self, programme: int, rows: Transcripts) -> None:
+    def _fit_programme(self, programme: int, rows: Transcripts, first_ran: Array) -> None:
         vocabulary, calendar, done = self.blueprint.vocabulary, self.blueprint.calendar, rows.where(rows.done)
         credits = vocabulary.credits_of(done.course, done.credits)
-        takers = done.students_by_course(len(vocabulary))
-        share = takers / rows.count
+        share = _shares(done, rows.first_term, first_ran)
         position = done.position / done.lengths[done.student]
         main_terms = rows.total(rows.opens_term & np.isin(rows.term % YEAR, calendar.main_seasons))
         self.share[programme] = torch.tensor(share * (share >= OPTION_SHARE))
@@ -168,6 +168,14 @@ class PathTask(Task):
             return [hits / max(len(taken), 1), hits / max(len(courses), 1), abs(terms_left - (len(terms) - stage))]
 
         return [measures(common, self.length[programme].item() - stage), measures(listed, len(path.terms))]
+
+
+def _shares(done: Transcripts, began: Array, first_ran: Array) -> Array:
+    """Who took each course. A newer one goes by the graduates who began once it ran, where there are enough."""
+    could = len(began) - np.sort(began).searchsorted(first_ran)
+    took = done.where(began[done.student] >= first_ran[done.course]).students_by_course(len(first_ran))
+    of_all = done.students_by_course(len(first_ran)) / len(began)
+    return np.where(could >= SMALLEST_GROUP, took / np.maximum(could, 1), of_all)
 
 
 def _by_programme(data: Dataset, graduates: Array) -> dict[int, Array]:

@@ -137,3 +137,10 @@ def test_the_gaussian_process_does_not_lose_to_the_base_on_long_histories():
     quality = backtest("grades", dataset_of(records), config)[1].quality
     assert quality.held_out == "courses hidden at random"
     assert quality.scores["process"]["rmse"] < 1.004 * quality.scores["base"]["rmse"]
+
+
+def test_offerings_for_the_term_after_next_do_not_take_this_season_as_the_last():
+    terms = np.array([year * 1000 + season for year in range(2022, 2025) for season in (20, 90)])
+    counts = 30 * np.tile(np.column_stack([terms % 1000 == 20, terms % 1000 == 90]), 20).astype(int)
+    _, spring, fall = offering_chances(terms, counts, Calendar(last=2024090, seasons=[20, 90], main_seasons=[20, 90]))
+    assert fall[1] == pytest.approx(spring[0], abs=0.1)

@@ -171,3 +171,12 @@ def test_a_degree_holder_who_took_one_more_course_has_not_dropped_out(with_degre
     cases = adviser.read([Record([row("ART 400", term=term)], [], degree) for term in (NOW - YEAR, NOW)])
     assert [own.kind for own in cases.standings] == ["graduated", "enrolled"]
     assert np.isnan(prospects(adviser, cases).left).all()
+
+
+def test_a_renumbered_core_course_is_core_on_a_path(quick):
+    records = planted_records(leavers=True)
+    for record in records.values():
+        start = record.attempts[0].term
+        record.attempts.insert(0, row("ALL 101" if start >= 2014090 else "ALL 001", term=start))
+    task = backtest("path", data := dataset_of(records), quick)[0]
+    assert task.share[0, data.vocabulary.index["ALL 101"]] == 1
