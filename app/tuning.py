@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import sys
 
 
 def for_commands() -> None:
@@ -17,9 +16,5 @@ def for_serving(threads: int) -> None:
 
     for_commands()
     torch.set_num_threads(threads)
-    # For a few students, setting up one of oneDNN's kernels takes longer than running torch's own.
-    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
-    # A request gives up the interpreter at each tensor operation; a background thread must hand it back promptly.
-    sys.setswitchinterval(0.00001)
     # Collections would otherwise walk all that the imports made, and stall a request.
     gc.freeze()
