@@ -89,7 +89,7 @@ def students_since(connection: Connection, term: int) -> Sequence[str]:
 def registration_counts(connection: Connection, term: int) -> dict[str, int]:
     counts = select(attempts.c.course_id, func.count()).where(attempts.c.term_order == term)
     open_rows = counts.where(attempts.c.status == Status.IN_PROGRESS).group_by(attempts.c.course_id)
-    return dict(connection.execute(open_rows).tuples().all())
+    return dict(connection.execute(open_rows).all())
 
 
 def load_dataset(engine: Engine, as_of: int = NO_TERM) -> Dataset:
