@@ -50,14 +50,6 @@ def request_flush(connection: Connection) -> None:
         connection.execute(update(institution).values(awaiting_vacuum=institution.c.awaiting_vacuum + 1))
 
 
-def erasure_pending(engine: Engine) -> bool:
-    """Whether SQLite's files may still hold something of an erased student. One small read."""
-    if engine.dialect.name != "sqlite":
-        return False
-    with engine.connect() as connection:
-        return bool(connection.scalar(select(institution.c.awaiting_vacuum + institution.c.awaiting_checkpoint)))
-
-
 def flush_erased(engine: Engine) -> bool:
     """Clear erased rows from SQLite's files. False, at once, if a reader or writer is in the way: try again later.
 

@@ -57,10 +57,8 @@ class Eligibility:
         self.retired = np.array([course.retired for course in self.courses]) | (
             idle & ~np.isin(vocabulary.course_ids, list(registered))
         )
-        stated = [course.repeatable for course in self.courses]
-        self.repeatable = np.array(
-            [seen if said is None else said for said, seen in zip(stated, vocabulary.is_repeatable, strict=True)]
-        )
+        observed = zip(self.courses, vocabulary.is_repeatable, strict=True)
+        self.repeatable = np.array([course.can_repeat(seen) for course, seen in observed])
         self.groups = [group for course in self.courses for group in course.prerequisites + course.corequisites]
         choices = [(number, choice) for number, group in enumerate(self.groups) for choice in group]
         renumbered = [course for course in catalogue.values() if course.probable_successor in vocabulary.index]

@@ -162,9 +162,8 @@ def _repeatable(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[st
     repeaters = np.bincount(np.unique(pair[later[again]]) % len(vocabulary), minlength=len(vocabulary))
     passers = rows.where(rows.status == PASSED).students_by_course(len(vocabulary))
     observed = repeaters >= np.maximum(FEWEST_GRADED, REPEATING_SHARE * passers)
-    stated = [catalogue[key].repeatable if key in catalogue else None for key in vocabulary.course_ids]
-    choices = zip(vocabulary.course_ids, stated, observed, strict=True)
-    return [course_id for course_id, said, seen in choices if (seen if said is None else said)]
+    courses = zip(vocabulary.course_ids, observed, strict=True)
+    return [key for key, seen in courses if catalogue.get(key, Course(key)).can_repeat(seen)]
 
 
 def _usual_credits(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[str, Course]) -> list[float]:

@@ -145,3 +145,7 @@ class Course:
     repeatable: bool | None = None
     # Seats in a term.
     capacity: int | None = None
+
+    def can_repeat(self, observed: bool) -> bool:
+        """What the catalogue says wins over what the records show."""
+        return observed if self.repeatable is None else self.repeatable

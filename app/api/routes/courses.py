@@ -114,7 +114,7 @@ def _details(snapshot: Snapshot, courses: Sequence[Course]) -> list[records.Cour
             "prerequisites": _ids(course.prerequisites),
             "corequisites": _ids(course.corequisites),
             "minimum_grades": {own.course_id: own.minimum for own in choices if own.minimum is not None},
-            "repeatable": course.course_id in repeated if course.repeatable is None else course.repeatable,
+            "repeatable": course.can_repeat(course.course_id in repeated),
             "difficulty": difficulty,
         }
 

@@ -79,7 +79,7 @@ class PassChance(CourseEntry):
 class AboutStudent(BaseModel):
     standing: Kind = Field(
         description="`new` has taken no course yet. `enrolled` took one in the latest term, or has registered. "
-        "`away` did neither. `graduated` has a degree on record, and no course since."
+        "`away` did neither. `graduated` has a degree on record, and is not studying on after it."
     )
     last_term: str | None = Field(description="The last in which they took a course.", examples=["Spring 2026"])
     declared_majors: list[str] = Field(description="As they stand now; empty if undeclared.", examples=[["Economics"]])

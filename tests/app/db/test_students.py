@@ -108,11 +108,11 @@ def test_an_erasure_that_a_reader_holds_up_is_finished_later(site, finisher):
         with writing(engine) as connection:
             erasure.erase(connection, "leaver")
         started = time.monotonic()
-        assert (erasure.flush_erased(engine), erasure.erasure_pending(engine)) == (False, True)
+        assert (erasure.flush_erased(engine), erasure_pending(engine)) == (False, True)
         assert time.monotonic() - started < 2
         reader.rollback()
         assert erasure.flush_erased(engine) if finisher == "retry" else site.run("keys", "list")
-        assert not erasure.erasure_pending(engine)
+        assert not erasure_pending(engine)
     assert traces(site, ["leaver", "stayer"]) == ["stayer"]
 
 
@@ -135,3 +135,9 @@ def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, 
     with writing(engine) as connection:
         erasure.erase(connection, "ab2")
     assert search("ab") == ["AB1", "cab", "xAbab"]
+
+
+def erasure_pending(engine):
+    with reading(engine) as connection:
+        waiting = connection.exec_driver_sql("SELECT awaiting_vacuum + awaiting_checkpoint FROM institution")
+        return bool(waiting.scalar())
