@@ -1,5 +1,6 @@
 """Students shared out among processes, and their rows written in order."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
@@ -48,7 +49,8 @@ class Job:
         torch.set_num_threads(1)
         with reading(engine) as connection:
             rules, campus = read_rules(connection), read_campus(connection)
-            student_ids = all_students(connection) if everyone else students_since(connection, campus.present.last_full)
+            anyone = everyone or campus.present.by_class_level
+            student_ids = all_students(connection) if anyone else students_since(connection, campus.present.last_full)
         if term and term <= campus.present.latest:
             raise CoursecastError(
                 f"That term has begun or is over. The coming one is {rules.terms.label(campus.present.coming)}."
@@ -71,13 +73,14 @@ class Job:
         return {key: own for key, own in records.items() if self.everyone or standing_of(own, present).is_current}
 
 
-# A worker's job. Given when it starts, it is inherited rather than copied.
+# A worker's job, given when it starts.
 _job: Job
 
 
 def write_outlooks(job: Job, path: Path, limit: int, progress: Progress) -> int:
     """Returns the number of students."""
-    pool, students = ProcessPoolExecutor(Settings().processes, initializer=_start, initargs=(job,)), 0
+    # As bytes: torch would move the weights to shared memory, and leave the arrays that view them dangling.
+    pool, students = ProcessPoolExecutor(Settings().processes, initializer=_start, initargs=(pickle.dumps(job),)), 0
     try:
         scored = pool.map(_score, job.shares, [limit] * len(job.shares))
         with _whole(path) as file, closing(OutlookWriter(file, _is_csv(path), job.adviser, job.terms)) as writer:
@@ -115,9 +118,9 @@ def _is_csv(path: Path) -> bool:
     return path.suffix.lower() == ".csv"
 
 
-def _start(job: Job) -> None:
+def _start(job: bytes) -> None:
     global _job
-    _job = job
+    _job = pickle.loads(job)
     torch.set_num_threads(1)
     end_with_parent()
 

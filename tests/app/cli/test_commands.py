@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import re
 import subprocess
 import sys
@@ -148,7 +149,16 @@ def test_predictions_are_in_order_and_cover_a_student_with_no_rows(any_site, uni
     assert table.title.dtype == "str"
 
 
-def test_predictions_without_terms_say_how_many_students_stand_behind_them(site):
+@pytest.fixture(params=["fork", "spawn"])
+def start_method(request):
+    """Only Linux before Python 3.14 starts processes by forking."""
+    usual = multiprocessing.get_start_method()
+    multiprocessing.set_start_method(request.param, force=True)
+    yield
+    multiprocessing.set_start_method(usual, force=True)
+
+
+def test_predictions_say_how_many_students_stand_behind_them(site, start_method):
     rows = (f"{n},C {c},{'ABCF'[(n + c * c) % 4]}\n" for n in range(120) for c in range(6) if c != n % 6)
     site.load("student,course,grade\n" + "".join(rows))
     site.run("train", "--config", QUICK)
