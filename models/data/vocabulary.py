@@ -12,6 +12,8 @@ from models.arrays import Array
 from models.data.records import Course
 
 _SUBJECT = re.compile(r"(.+?)[\s\-_:./]+(?=\w)|([^\W\d]+)(?=\d)")
+# In MCTA001-13 or MATH101.A, the course's number comes before the separator.
+_JOINED_NUMBER = re.compile(r"(?<=[^\W\d])\d{3,}\w*$")
 # The usual length of a course's number within its department, as in 1109035.
 NUMBER_DIGITS = 3
 
@@ -104,7 +106,7 @@ def _certain_department(course: Course) -> str | None:
     if course.department or course.course_id.isdecimal():
         return course.department or None
     subject = _SUBJECT.match(course.course_id)
-    return (subject[1] or subject[2]) if subject else None
+    return _JOINED_NUMBER.sub("", subject[1] or subject[2]) if subject else None
 
 
 def departments_named(name: str, departments: Collection[str | None]) -> set[str | None]:
