@@ -33,10 +33,13 @@ def find_renumberings(connection: Connection, catalogue: Mapping[str, Course]) -
     spans = course_spans(connection, [course_id for ids in namesakes for course_id in ids]) if namesakes else {}
     found = []
     for ids in namesakes:
-        runs = sorted((min(t), max(t), key) for key in ids if sum((t := spans.get(key, {})).values()) >= FEWEST_ROWS)
-        for began, ended, old in runs:
+        runs = sorted((min(spans[key]), max(spans[key]), key) for key in ids if spans.get(key))
+        sizeable = [run for run in runs if sum(spans[run[2]].values()) >= FEWEST_ROWS]
+        for began, ended, old in sizeable:
             heirs = [run for run in runs if run[0] > began and run[1] > ended and -OVERLAP <= run[0] - ended <= PAUSE]
+            # A code that has only just begun has few rows, and counts where no larger one does.
+            heirs = [run for run in heirs if run in sizeable] or heirs
             # A title such as "Special Topics" has many heirs, and so shows nothing.
-            if len(heirs) == 1 and len(runs) <= 4:
+            if len(heirs) == 1 and len(sizeable) <= 4:
                 found.append(Renumbering(old, heirs[0][2], catalogue[old].title or "", ended, heirs[0][0]))
     return sorted(found)

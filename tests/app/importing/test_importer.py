@@ -102,9 +102,11 @@ def test_similar_ids_are_merged_or_kept(site, policy, ids):
     assert [course for (course,) in site.rows("course_id")] == ids
 
 
-def test_a_renumbering_is_offered_ready_to_accept(site):
-    runs = [("OLD 1", 2018, "Logic"), ("OLD 1", 2019, "Logic"), ("NEW 1", 2020, "LOGIC"), ("ART 1", 2020, "Art")]
+@pytest.mark.parametrize("new_students", [1, 5])
+def test_a_renumbering_is_offered_ready_to_accept(site, new_students):
+    runs = [("OLD 1", 2018, "Logic"), ("OLD 1", 2019, "Logic"), ("ART 1", 2020, "Art")]
     rows = "".join(f"{year}{n},{course},Fall {year},A,{title}\n" for course, year, title in runs for n in range(5))
+    rows += "".join(f"2020{n},NEW 1,Fall 2020,A,LOGIC\n" for n in range(new_students))
     site.load("student,course,term,grade,title\n" + rows)
     offered = read_rows(site.folder / "renumberings.csv")
     assert [(row["course_id"], row["equivalent_to"]) for row in offered] == [("OLD 1", "NEW 1")]
