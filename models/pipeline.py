@@ -71,13 +71,13 @@ def _run(data: Dataset, config: dict[str, Any], progress: Progress, processes: i
 
 
 def _chains() -> list[list[str]]:
-    """Groups of tasks that need nothing from each other. The largest come first, so that processes end together."""
+    """Groups of tasks that need nothing from each other. The costliest come first, so that processes end together."""
     chains: list[list[str]] = []
     for name, task in TASKS.items():
         needed = [chain for chain in chains if set(chain) & set(task.builds_on)]
         chains = [chain for chain in chains if chain not in needed]
         chains.append([*(other for chain in needed for other in chain), name])
-    return sorted(chains, key=lambda chain: -sum(len(TASKS[name].member_types) for name in chain))
+    return sorted(chains, key=lambda chain: -sum(TASKS[name].training_cost for name in chain))
 
 
 def _run_chain(names: list[str], data: Dataset, blueprint: Blueprint, refit: bool, progress: Progress) -> bytes:

@@ -21,7 +21,14 @@ from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.advice.paths import path_through, programmes
 from models.advice.progress import chance, last_term_within, prospects
-from models.advice.remarks import NO_SUCH_SEASON, PATH_NOTE, about_answer, about_student, why_no_progress
+from models.advice.remarks import (
+    ALL_MAJORS_POOLED,
+    NO_SUCH_SEASON,
+    PATH_NOTE,
+    about_answer,
+    about_student,
+    why_no_progress,
+)
 from models.arrays import Array
 from models.data.records import NO_TERM, YEAR, Record
 from models.tasks.grades import GradeTask
@@ -188,7 +195,10 @@ def path(snapshot: Snapshot, records: Records, query: queries.PathQuery) -> prog
         major = next((own for own in likeliest if own in known), "")
     found = path_through(adviser, cases, major)
     found["terms"] = [own | {"term": snapshot.label(own["term"])} for own in found["terms"]]
-    return replies.build(progress_schemas.Path, ["path"], found | {"note": PATH_NOTE}, {})[0]
+    reply = replies.build(progress_schemas.Path, ["path"], found | {"note": PATH_NOTE}, {})[0]
+    if not major and len(adviser.major_names) > 1:
+        reply.remarks.append(ALL_MAJORS_POOLED)
+    return reply
 
 
 def course_choice(snapshot: Snapshot, records: Records) -> predictions.CourseChoice:

@@ -1,6 +1,7 @@
 """Records in the form that the models read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -31,29 +32,26 @@ _as_attempt = partial(tuple.__new__, Attempt)
 
 
 def record_rows(chosen: Callable[[ColumnElement[str]], ColumnElement[bool]]) -> CompoundSelect[Any]:
-    """One query for the `chosen` students' whole records. A row is an id, an Attempt's fields, and its number."""
-    names = ["student_id", "course_id", "term_order", "points", "status", "credits", "attempt"]
+    """One query for the `chosen` students' whole records, in no order. A row starts with what it sorts by."""
+    names = ["student_id", "term_order", "course_id", "attempt", "points", "status", "credits"]
     parts = [select(*attempts.c[*names]).where(chosen(attempts.c.student_id))]
     for table, kind in ((declarations, DECLARED), (completions, COMPLETED)):
-        fillers: list[Any] = [null(), literal_column(f"'{kind}'"), null(), literal_column("0")]
-        parts.append(select(*table.c["student_id", "major", "term_order"], *fillers).where(chosen(table.c.student_id)))
-    rows: CompoundSelect[Any] = union_all(*parts)
-    return rows.order_by(*rows.selected_columns["student_id", "term_order", "course_id", "attempt"])
+        fillers: list[Any] = [literal_column("0"), null(), literal_column(f"'{kind}'"), null()]
+        parts.append(select(*table.c["student_id", "term_order", "major"], *fillers).where(chosen(table.c.student_id)))
+    return union_all(*parts)
 
 
 def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
-    """From the driver's own tuples for `record_rows`."""
+    """From the driver's own tuples for `record_rows`. They come nearly sorted, so sorting them here costs least."""
     records = {}
-    for student_id, own in groupby(rows, itemgetter(0)):
+    for student_id, own in groupby(sorted(rows), itemgetter(0)):
         records[student_id] = record = Record()
-        for row in own:
-            attempt: Attempt = _as_attempt(row[1:-1])
-            if attempt.status == DECLARED:
-                record.declarations.append(TermMajor(attempt.term, attempt.course_id))
-            elif attempt.status == COMPLETED:
-                record.completions.append(TermMajor(attempt.term, attempt.course_id))
+        for _, term, name, attempt_number, points, status, credits in own:
+            if attempt_number:
+                record.attempts.append(_as_attempt((name, term, points, status, credits)))
             else:
-                record.attempts.append(attempt)
+                majors = record.declarations if status == DECLARED else record.completions
+                majors.append(TermMajor(term, name))
     return records
 
 
@@ -101,7 +99,8 @@ def load_dataset(engine: Engine, as_of: int = NO_TERM) -> Dataset:
             taken = taken.where(attempts.c.term_order < as_of)
             chunks = (_before(chunk, as_of) for chunk in chunks)
         catalogue, coming = read_catalogue(connection), as_of or rules.held_term
-        return build_dataset(chunks, connection.scalars(taken).all(), catalogue, rules.grading.scale, coming)
+        data = build_dataset(chunks, connection.scalars(taken).all(), catalogue, rules.grading.scale, coming)
+    return replace(data, present=replace(data.present, by_class_level=rules.terms.are_class_levels))
 
 
 def _before(records: dict[str, Record], term: int) -> dict[str, Record]:

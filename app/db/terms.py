@@ -1,5 +1,7 @@
 """The terms in the records."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection, func, select
 
 from app.db.catalogue import read_rules
@@ -15,4 +17,5 @@ def term_sizes(connection: Connection) -> dict[int, TermSize]:
 
 
 def read_present(connection: Connection) -> Present:
-    return Present.of(term_sizes(connection), read_rules(connection).held_term)
+    rules = read_rules(connection)
+    return replace(Present.of(term_sizes(connection), rules.held_term), by_class_level=rules.terms.are_class_levels)

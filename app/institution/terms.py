@@ -53,6 +53,11 @@ class TermRules(BaseModel):
     # For dates: how many months on, from each month, is the one that stands for its term.
     month_shifts: dict[Month, int] = {}
 
+    @property
+    def are_class_levels(self) -> bool:
+        """Whether a term says how far a student has come, and not when."""
+        return any(re.search("freshm[ae]n|sophomore|junior|senior", fold(label)) for label in self.order)
+
     def settle(self, labels: Collection[str]) -> Self:
         """These rules, completed from the terms in use. Raises ValueError where the terms can be read two ways."""
         texts = [fold(label) for label in labels if label.strip()]

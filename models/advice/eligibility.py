@@ -1,6 +1,7 @@
 """Which courses a student can take, and what stands in the way of the others."""
 
 from collections.abc import Collection, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -62,12 +63,14 @@ class Eligibility:
         self.groups = [group for course in self.courses for group in course.prerequisites + course.corequisites]
         choices = [(number, choice) for number, group in enumerate(self.groups) for choice in group]
         renumbered = [course for course in catalogue.values() if course.probable_successor in vocabulary.index]
-        others = [*(choice.course_id for _, choice in choices), *(course.course_id for course in renumbered)]
+        pairs = [(course.course_id, str(course.probable_successor)) for course in renumbered]
+        others = [*(choice.course_id for _, choice in choices), *chain.from_iterable(pairs)]
         self.numbers = _number_courses([*vocabulary.course_ids, *others], self.current)
         self.number_of = numbered(vocabulary.course_ids, self.numbers)
-        self.old_codes: dict[int, list[str]] = {}
-        for course in renumbered:
-            self.old_codes.setdefault(vocabulary.index[str(course.probable_successor)], []).append(course.course_id)
+        # Renumberings that are not confirmed: old and new indices, and each index's other codes.
+        index = vocabulary.index
+        self.renumberings = [(index[old], index[new]) for old, new in pairs if index.get(old, index[new]) != index[new]]
+        self.other_codes = _other_codes(pairs, index)
         self._link_closures(vocabulary.course_ids)
         self._link_requisites(choices, vocabulary.index)
         self._read_seasons(manifest.calendar.seasons)
@@ -103,7 +106,7 @@ class Eligibility:
 
     def open_courses(self, states: CourseStates, term: int | None) -> Array:
         """Students x courses. With a `term`, also by requisites and seasons; a course in progress meets one."""
-        is_open = np.tile(self.in_any_season if term is None else self.offered(term), (len(states.state), 1))
+        is_open = (self.in_any_season if term is None else self.offered(term))[None].repeat(len(states.state), 0)
         student, number = states.held
         row, link = self.closing.follow(number)
         is_open[student[row], self.closed_by_link[link]] = False
@@ -117,13 +120,17 @@ class Eligibility:
         )
         return np.asarray(self._with_requisites(self.offered(term)[None].copy(), met)[0])
 
+    def held_as(self, state: Array, index: int) -> list[str]:
+        """The course's probable other codes that are done or under way, in one student's `state`."""
+        return [key for key in self.other_codes.get(index, ()) if state[self.numbers[key]] >= UNDER_WAY]
+
     def obstacles(self, states: CourseStates, student: int, index: int, term: int | None) -> list[dict[str, str]]:
         course, own = self.courses[index], states.state[student]
         state, found = own[self.number_of[index]], []
         if state == DONE and not self.repeatable[index]:
             found.append(("passed", "Already passed."))
-        elif old := [key for key in self.old_codes.get(index, ()) if own[self.numbers[key]] >= UNDER_WAY]:
-            found.append(("passed", f"Already taken as {old[0]}, which looks like its old code."))
+        elif other := self.held_as(own, index):
+            found.append(("passed", f"Already taken as {other[0]}, which looks like another code for it."))
         if state == UNDER_WAY and not self.repeatable[index]:
             found.append(("in_progress", "In progress."))
         if self.retired[index]:
@@ -167,7 +174,7 @@ class Eligibility:
 
     def _link_closures(self, course_ids: list[str]) -> None:
         pairs = [(key, index) for index, key in enumerate(course_ids) if not self.repeatable[index]]
-        pairs += [(key, index) for index, keys in self.old_codes.items() for key in keys]
+        pairs += [(key, index) for index, keys in self.other_codes.items() for key in keys]
         self.closing = self._links([key for key, _ in pairs])
         self.closed_by_link = np.array([index for _, index in pairs], np.int64)
 
@@ -206,6 +213,15 @@ def _unmet(group: tuple[Requisite, ...]) -> tuple[str, str]:
     if any(choice.concurrent for choice in group):
         return "corequisite", f"Needs {needed}, before or in the same term."
     return "prerequisite", f"Needs {needed}."
+
+
+def _other_codes(renumberings: list[tuple[str, str]], index: Mapping[str, int]) -> dict[int, list[str]]:
+    """For each known course, the codes that a chain of renumberings joins it to, forwards or backwards."""
+    joined: dict[str, set[str]] = {}
+    for old, new in renumberings:
+        codes = joined.get(old, {old}) | joined.get(new, {new})
+        joined |= dict.fromkeys(codes, codes)
+    return {index[key]: sorted(codes - {key}) for key, codes in joined.items() if key in index}
 
 
 def _number_courses(course_ids: list[str], current: Mapping[str, str]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Answers for many students, held by column until they are sent."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,9 @@ class Listing:
     def items(self, students: int) -> list[list[Item]]:
         lists: list[list[Item]] = [[] for _ in range(students)]
         names, columns = list(self.columns), [column.tolist() for column in self.columns.values()]
-        for student, values in zip(self.student.tolist(), zip(*columns, strict=True), strict=True):
-            lists[student].append(dict(zip(names, values, strict=True)))
+        entries = map(dict, map(zip, repeat(names), zip(*columns, strict=True)))
+        for student, entry in zip(self.student.tolist(), entries, strict=True):
+            lists[student].append(entry)
         return lists
 
 

@@ -10,7 +10,7 @@ from models.advice.outcomes import Outcomes
 from models.arrays import Array
 from models.data.records import SMALLEST_GROUP
 from models.errors import UnsupportedError
-from models.estimators.scheduling import CORE_SHARE, Rules
+from models.estimators.scheduling import CORE_SHARE, Programme, Rules
 from models.tasks.grades import GradeTask
 from models.tasks.passing import PassTask
 from models.tasks.paths import PathTask
@@ -57,14 +57,18 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
     if major and major not in programmes(adviser):
         raise UnsupportedError(f"Fewer than {SMALLEST_GROUP} students have finished {major}, so it has no path.")
     programme = 1 + adviser.vocabulary.input_major_index[major] if major else 0
-    share, start = task.share.numpy()[programme], task.start(cases.query.history)
-    # A grade that is over a year late holds no place, and a course's old code does.
-    start.held = cases.states.state[0, eligibility.number_of] >= UNDER_WAY
-    for index, codes in eligibility.old_codes.items():
-        start.held[index] |= any(cases.states.state[0, eligibility.numbers[code]] >= UNDER_WAY for code in codes)
+    curriculum: Programme = task(programme).renumbered(eligibility.renumberings)
+    share, start = curriculum.share, task.start(cases.query.history)
+    # A grade that is over a year late holds no place, and a course's other code does.
+    state = cases.states.state[0]
+    start.held = state[eligibility.number_of] >= UNDER_WAY
+    for index in eligibility.other_codes:
+        start.held[index] |= bool(eligibility.held_as(state, index))
+    for old, new in eligibility.renumberings:
+        start.owed[new] |= start.owed[old]
     start.credits *= start.held
     start.registered = cases.query.registered.course.tolist()
-    path = task(programme, start, cases.term, CatalogueRules(adviser, cases, share))
+    path = curriculum.path(start, cases.term, CatalogueRules(adviser, cases, share))
     listed = np.array([course for _, courses, _ in path.terms for course in courses] + path.unplaced, np.int64)
     entries = {index: _entry(adviser, index, share) for index in listed.tolist()}
     for index, entry in entries.items():

@@ -6,10 +6,13 @@ import numpy as np
 
 from models.advice.adviser import Adviser
 from models.advice.caseload import Caseload
+from models.advice.standing import Standing
 from models.arrays import Array
 from models.data.records import NO_TERM, YEAR
+from models.data.terms import Present
 from models.data.transcripts import IN_PROGRESS
 from models.estimators.features import is_running
+from models.tasks.landmarks import LONGEST_AWAY
 from models.tasks.progress import ProgressTask
 
 
@@ -43,7 +46,8 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     about_finished = (credits >= enough) & (enough > 0) & (forecast.graduated_if.shape[2] == 0)
     stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
     is_graduate = np.array([standing.kind == "graduated" for standing in standings])
-    informed = np.where((history.lengths > 0) & ~is_graduate, 1, np.nan)
+    long_gone = np.array([is_long_gone(standing, adviser.present) for standing in standings])
+    informed = np.where((history.lengths > 0) & ~is_graduate & ~long_gone, 1, np.nan)
     # Someone who studies on after a degree cannot leave without one.
     lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
     running = is_running(history) & (history.last_term >= adviser.present.latest)
@@ -55,6 +59,11 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
         left=forecast.left() * lacks_degree[:, None],
         about_finished=about_finished & ~is_graduate,
     )
+
+
+def is_long_gone(standing: Standing, present: Present) -> bool:
+    """The models learn from no one who has been away so long."""
+    return standing.kind == "away" and present.coming - standing.last_term > LONGEST_AWAY
 
 
 def last_term_within(adviser: Adviser, years: int) -> int:

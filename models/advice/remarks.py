@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from models.advice.adviser import Adviser
+from models.advice.progress import is_long_gone
 from models.advice.standing import Standing
 from models.data.records import NO_TERM, YEAR, Record
+from models.tasks.landmarks import LONGEST_AWAY
 from models.tasks.registry import TASKS
 
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
 PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
+ALL_MAJORS_POOLED = "This path follows the graduates of all majors together, so it can hold courses of other fields."
 _NOT_CURRENT = {
     "away": "This student was not enrolled in the latest term. These forecasts suppose that they return.",
     "graduated": "This student has graduated. These forecasts suppose that they enrol again.",
@@ -46,6 +49,8 @@ def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standi
 def why_no_progress(adviser: Adviser, standing: Standing, has_returning: bool, has_graduation: bool) -> dict[str, str]:
     if standing.kind == "graduated":
         reason = "This student has graduated."
+    elif is_long_gone(standing, adviser.present):
+        reason = f"This student has been away for over {LONGEST_AWAY // YEAR} years. The model knows no such case."
     elif has_returning and not adviser.manifest.data.graduates:
         reason = (
             "The model knows of no degrees. Load them with `coursecast import --completions FILE`, and train again."

@@ -29,7 +29,7 @@ def standing_of(record: Record, present: Present) -> Standing:
             last_term, has_taken = attempt.term, True
             break
         registered = registered or (attempt.term == present.coming and attempt.status != Status.WITHDRAWN)
-    is_enrolled = registered or last_term >= present.last_full
+    is_enrolled = registered or last_term >= present.last_full or present.by_class_level
     studied_until = present.coming if registered else last_term
     if record.completions and (record.completions[-1].term >= studied_until or not is_enrolled):
         return Standing("graduated", last_term, registered)

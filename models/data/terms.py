@@ -42,6 +42,8 @@ class Present:
     last_full: int = NO_TERM
     main_seasons: tuple[int, ...] = ()
     strays: tuple[int, ...] = ()
+    # Terms such as Freshman and Senior order each student's courses, but do not say who is enrolled now.
+    by_class_level: bool = False
 
     @classmethod
     def of(cls, sizes: Mapping[int, TermSize], coming: int = NO_TERM) -> Self:

@@ -150,7 +150,7 @@ def by_column(records: Sequence[Record]) -> AttemptColumns:
         students=len(records),
         student=np.arange(len(records)).repeat([len(record.attempts) for record in records]),
         course_ids=course_ids,
-        term=np.array(terms, np.int64),
+        term=np.fromiter(terms, np.int64, len(terms)),
         points=np.array(points, np.float32),
         status=numbered(statuses, STATUS_INDEX).astype(np.int8),
         credits=np.array(credits, np.float32),

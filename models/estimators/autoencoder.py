@@ -25,6 +25,7 @@ class AutoencoderConfig(Fitting):
     corruption: float = Field(0.3, gt=0, lt=1, description="The share of a student's grades that is hidden.")
     tied: bool = Field(False, description="Whether the decoder uses the encoder's weights.")
     weight_decay: NonNegativeFloat = 0.1
+    epoch_decay: NonNegativeFloat = 10.0
     max_steps: PositiveInt = 800
 
     @model_validator(mode="after")

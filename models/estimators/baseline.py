@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import Array
+from models.data.records import FEWEST_GRADED
 from models.data.transcripts import REPEAT, RETAKE, Transcripts
 from models.data.vocabulary import Vocabulary
 from models.estimators.drift import Drift, Levels
@@ -102,6 +103,8 @@ class _Effects:
         self.cell = rows.course * len(self.terms) + self.terms.searchsorted(rows.term)
         self.counts = np.bincount(self.cell, minlength=len(department) * len(self.terms)).reshape(len(department), -1)
         self.retaken = rows.attempt == RETAKE
+        students = np.bincount(self.cell[~self.retaken], minlength=self.counts.size).reshape(self.counts.shape)
+        self.pool = _pool_small_terms(students)
         self.drift = Drift(self.terms)
         self.prior, self.ability = np.zeros(len(department)), np.zeros(rows.count)
         # Only where the search starts.
@@ -109,10 +112,11 @@ class _Effects:
 
     def fit_levels(self, tune: bool, condition: bool) -> Levels:
         left = self.outcomes - self.ability[self.rows.student] - self.retake_offset * self.retaken
-        means = np.bincount(self.cell, left, self.counts.size).reshape(self.counts.shape) / np.maximum(self.counts, 1)
+        totals = np.bincount(self.cell, left, self.counts.size).reshape(self.counts.shape)
         precision = self.counts / self.noise_variance
         if tune:
-            self.drift.tune(means - self.prior[:, None], precision)
+            self.drift.tune(totals / np.maximum(self.counts, 1) - self.prior[:, None], precision)
+        means = self._pooled(totals) / np.maximum(self._pooled(self.counts), 1)
         if tune or condition:
             self.drift.condition(precision)
         self.prior = self._course_prior(*self.drift.course_means(means))
@@ -130,6 +134,9 @@ class _Effects:
         posterior_variance = (rows.lengths / precision).sum() + (self.drift.variance.by_term * self.counts).sum()
         self.noise_variance = max(float(squared_error + posterior_variance) / len(rows), 1e-2)
 
+    def _pooled(self, by_cell: Array) -> Array:
+        return np.asarray(np.bincount(self.pool.ravel(), by_cell.ravel())[self.pool])
+
     def _course_prior(self, means: Array, precision: Array) -> Array:
         """What a course's department and size say of its level: small electives tend to be graded higher."""
         sizes = self.counts.sum(1)
@@ -139,6 +146,21 @@ class _Effects:
         trend = design @ np.linalg.solve(weighted @ design + np.diag(TREND_PRECISION), weighted @ means)
         total = np.bincount(self.department, precision * (means - trend))
         return np.asarray(trend + _shrunk_means(total, np.bincount(self.department, precision))[self.department])
+
+
+def _pool_small_terms(students: Array) -> Array:
+    """Courses x terms: a number that neighbouring terms share until they have FEWEST_GRADED students between them.
+
+    Levels are stored by term, so the mean of a smaller group could be read back from them.
+    """
+    courses, terms = students.shape
+    pool, still_to_come = np.zeros(students.shape, np.int64), students[:, ::-1].cumsum(1)[:, ::-1]
+    number, size = np.arange(courses) * terms, np.zeros(courses, np.int64)
+    for term in range(terms):
+        begins = (size >= FEWEST_GRADED) & (students[:, term] > 0) & (still_to_come[:, term] >= FEWEST_GRADED)
+        number, size = number + begins, size * ~begins + students[:, term]
+        pool[:, term] = number
+    return pool
 
 
 def _shrunk_means(total: Array, precision: Array, variance: float = 0.05, rounds: int = 10) -> Array:

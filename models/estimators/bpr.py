@@ -8,6 +8,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from models.arrays import Array
+from models.data.records import YEAR
+from models.data.transcripts import Transcripts
 from models.estimators.layers import pick, pick_scores, sum_rows
 from models.estimators.member import Blueprint
 from models.estimators.outcomes import Evidence, OutcomeMember, OutcomeQuery
@@ -72,6 +74,19 @@ class Ranker(OutcomeMember):
 
         validate = self._ranking_loss(validation) if validation else None
         trainer.fit("bpr", self, self.config, len(students), loss, validate)
+        if objective not in ("squared", "hinge"):
+            self._centre(evidence.rows, level)
+
+    @torch.no_grad()
+    def _centre(self, rows: Transcripts, level: Tensor) -> None:
+        """Pairs fix only the order of a student's scores. Left free, their height would differ from fit to fit.
+
+        So the latest year's courses get a mean score that follows the student's ability alone.
+        """
+        recent = rows.course[rows.term > rows.term.max() - YEAR]
+        shares = torch.tensor(np.bincount(recent, minlength=len(level)) / len(recent), dtype=torch.float32)
+        self.course.sub_(shares @ self.course)
+        self.base[2] = -self.base[0] * (shares @ level)
 
     def _ranking_loss(self, query: OutcomeQuery) -> Callable[[], float]:
         """Log loss of the order of held-out passes and fails, within each question; smoother than their AUC."""

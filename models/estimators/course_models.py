@@ -179,7 +179,8 @@ def _counts_by_stage(examples: CourseExamples, rng: np.random.Generator, most: i
 
 def counts_by(group: Array, groups: int, weight: Array, values: Array) -> Array:
     """Groups x courses: the weighted sums of the rows of `values`."""
-    return np.asarray(((group == np.arange(groups)[:, None]) * weight).astype(np.float32) @ values.astype(np.float32))
+    weighted = torch.from_numpy(values * weight[:, None].astype(np.float32))
+    return torch.zeros(groups, values.shape[1]).index_add_(0, torch.from_numpy(group), weighted).numpy()
 
 
 def _overall_rate(took: Array, could: Array) -> Array:

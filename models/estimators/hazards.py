@@ -38,10 +38,10 @@ MOST_DEVIATIONS = 5
 class ProgressConfig(Fitting):
     section = "progress"
     layers: Layers = Field([128, 64], description="The width of each hidden layer.")
-    dropout: Share = Field(0.25, description="Of each hidden layer.")
+    dropout: Share = Field(0.35, description="Of each hidden layer.")
     half_life_years: PositiveFloat = Field(6.0, description="Older terms count for less.")
     learning_rate: PositiveFloat = 0.004
-    weight_decay: NonNegativeFloat = 0.1
+    epoch_decay: NonNegativeFloat = 20.0
     batch_size: PositiveInt = 256
     max_steps: PositiveInt = 2500
 

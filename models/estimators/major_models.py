@@ -1,4 +1,4 @@
-"""The members of the major task: an MLP with a softmax (Li), and how common each major is."""
+"""The members of the major task: an MLP with a softmax (Li), naive Bayes, and how common each major is."""
 
 from dataclasses import dataclass, replace
 
@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from models.arrays import Array
 from models.data.dataset import Dataset
 from models.data.declarations import NO_MAJOR
+from models.data.transcripts import FIRST
 from models.estimators.features import STAGES, ChoiceQuery, stage_of
-from models.estimators.layers import pick
+from models.estimators.layers import pick, sum_rows
 from models.estimators.member import Blueprint, Member
 from models.estimators.mlp import Encoder, MlpConfig
 from models.training.config import Share
@@ -21,6 +22,10 @@ from models.training.trainer import Trainer
 UNDECLARED_SHARE = 0.25
 # Each declared major's moves are shrunk to the usual ones as if it had so many more students.
 MOVES_PRIOR_STUDENTS = 20
+# Added to a course's takers in a major, and to those expected there.
+LIFT_PRIOR_TAKERS = 0.3
+# At so many rows, a record offsets half of a major's rarity.
+HALF_OFFSET_ROWS = 6
 
 
 class MajorConfig(MlpConfig):
@@ -83,6 +88,40 @@ class MajorShares(Member[ChoiceQuery, MajorExamples]):
             moves[0] = 0
         smoothed = moves + MOVES_PRIOR_STUDENTS * prior
         self.shares = torch.tensor(smoothed / smoothed.sum(1, keepdims=True), dtype=torch.float32)
+
+
+class NaiveBayes(Member[ChoiceQuery, MajorExamples]):
+    """A shift of the logits: the sum of log(takers in the major / takers expected) over a record's n rows, / sqrt(n).
+
+    A regularised network favours large majors even where the record is clear. So as a record grows, this also takes
+    back the log of each major's share.
+    """
+
+    # Courses x majors.
+    log_lift: Tensor
+    log_share: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        vocabulary = blueprint.vocabulary
+        self.register_buffer("log_lift", torch.zeros(len(vocabulary), len(vocabulary.majors)))
+        self.register_buffer("log_share", torch.zeros(len(vocabulary.majors)))
+
+    def forward(self, query: ChoiceQuery) -> Array:
+        history = query.history
+        rows = history.lengths.astype(np.float32)
+        evidence = sum_rows(self.log_lift, history.course, history.offsets, ((rows + 1) ** -0.5)[history.student])
+        return np.asarray(evidence.numpy() - np.outer(rows / (rows + HALF_OFFSET_ROWS), self.log_share.numpy()))
+
+    def fit(self, training: MajorExamples, trainer: Trainer, validation: MajorExamples | None) -> None:
+        students = np.unique(training.students)
+        rows, labels = training.data.rows.take(students), training.labels[students]
+        rows = rows.where(rows.attempt == FIRST)
+        share = (labels.sum(0) + 0.5) / (labels.sum(0) + 0.5).sum()
+        takers = np.stack([np.bincount(rows.course, own[rows.student], len(self.log_lift)) for own in labels.T], 1)
+        expected = np.outer(takers.sum(1), share)
+        lift = (takers + LIFT_PRIOR_TAKERS) / (expected + LIFT_PRIOR_TAKERS)
+        self.log_lift, self.log_share = torch.tensor(lift).log().float(), torch.tensor(share).log().float()
 
 
 class MajorMlp(Member[ChoiceQuery, MajorExamples]):

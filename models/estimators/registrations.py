@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from models.arrays import Array
 from models.data.transcripts import Transcripts
@@ -29,14 +26,14 @@ class Registrations:
     # For each course: log(observed / expected), and the chance that it runs.
     demand: Array
     offered: Array
-    centre: Tensor
-    anchors: Tensor
+    centre: Array
+    anchors: Array
     # Anchors x courses: log(observed / expected) among the students near each, beyond `demand`.
-    peer_demand: Tensor
+    peer_demand: Array
 
     @classmethod
     def observe(
-        cls, registered: Transcripts, embedding: Tensor, chances: Array, offered: Array, counts: Array
+        cls, registered: Transcripts, embedding: Array, chances: Array, offered: Array, counts: Array
     ) -> "Registrations":
         """The first three are about a sample of registered students, and `counts` is of all registrations by course.
 
@@ -51,15 +48,21 @@ class Registrations:
             posterior = np.where(counts > 0, 1, none_though_running / (none_though_running + 1 - offered + 1e-6))
         demand = (counts + DEMAND_SHAPE) / (total + DEMAND_SHAPE)
         centre = embedding.mean(0)
-        directions = normalize(embedding - centre, dim=1)
+        directions = _directions(embedding, centre)
         anchors = directions[np.linspace(0, len(directions) - 1, min(MOST_ANCHORS, len(directions))).astype(int)]
-        nearness = ((anchors @ directions.T - 1) * SHARPNESS).exp().numpy()
+        nearness = np.exp((anchors @ directions.T - 1) * SHARPNESS)
         observed_near = nearness @ registered.marks(len(counts)).astype(np.float32)
         expected_near = nearness @ expected.astype(np.float32) * demand
-        peer_demand = torch.tensor(np.log((observed_near + PEER_SHAPE) / (expected_near + PEER_SHAPE))).float()
+        peer_demand = np.log((observed_near + PEER_SHAPE) / (expected_near + PEER_SHAPE)).astype(np.float32)
         return cls(np.log(demand).astype(np.float32), posterior.astype(np.float32), centre, anchors, peer_demand)
 
-    def signals(self, embedding: Tensor) -> dict[str, Array]:
+    def signals(self, embedding: Array) -> dict[str, Array]:
         """Shifts in log odds."""
-        nearness = (normalize(embedding - self.centre, dim=1) @ self.anchors.T * (2 * SHARPNESS)).softmax(1)
-        return {"demand": self.demand, "peer_demand": (nearness @ self.peer_demand).numpy()}
+        nearness = np.exp(_directions(embedding, self.centre) @ self.anchors.T * (2 * SHARPNESS))
+        shares = nearness / nearness.sum(1, keepdims=True)
+        return {"demand": self.demand, "peer_demand": shares @ self.peer_demand}
+
+
+def _directions(embedding: Array, centre: Array) -> Array:
+    offsets = embedding - centre
+    return np.asarray(offsets / np.sqrt(np.square(offsets).sum(1, keepdims=True) + 1e-12))

@@ -1,6 +1,7 @@
 """What a major's graduates took, less what a student has, laid out over the terms ahead."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,15 @@ class Programme:
     total: float
     free: float
     load: float
+
+    def renumbered(self, codes: Sequence[tuple[int, int]]) -> "Programme":
+        """What graduates took under each old code counts for its new one."""
+        share, position, runs = self.share.copy(), self.position.copy(), self.runs.copy()
+        for old, new in codes:
+            if share[old] > share[new]:
+                share[new], position[new] = share[old], position[old]
+            runs[:, old] = False
+        return replace(self, share=share, position=position, runs=runs)
 
     def path(self, start: Start, term: int, rules: Rules) -> Path:
         is_common = self.share >= OPTION_SHARE

@@ -26,7 +26,12 @@ from models.tasks.task import Task
 from models.training.blending import Blend
 from models.training.trainer import Trainer
 
-PRIOR_WEIGHTS, PRIOR_WITH_PROGRAMMES = {"mlp": 1.0, "base": 0.0}, {"mlp": 0.2, "base": 0.0, "programme": 0.8}
+# By a task's last member.
+PRIOR_WEIGHTS = {
+    "mlp": {"mlp": 1.0, "base": 0.0},
+    "programme": {"mlp": 0.2, "base": 0.0, "programme": 0.8},
+    "ridge": {"mlp": 0.8, "base": 0.0, "ridge": 0.3},
+}
 LISTED = 10
 MISSES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
 # Untaken courses are plentiful, so a weighted sample of about so many stands for them in a blend's fit.
@@ -44,12 +49,13 @@ class CourseTask(Task):
         "expected_over_taken": EXPECTED_OVER_TAKEN,
         "catalogue_suggested": Measure("courses ever listed", "The share of courses in some student's first ten."),
     }
+    training_cost = 4
     # Seasons x courses: the chance that the course runs. Row 0 is for any season.
     offered: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
-        self.blend = Blend(PRIOR_WITH_PROGRAMMES if "programme" in layout.members else PRIOR_WEIGHTS)
+        self.blend = Blend(PRIOR_WEIGHTS[layout.members[-1]])
         self.register_buffer("offered", torch.ones(len(blueprint.calendar.seasons) + 1, len(blueprint.vocabulary)))
 
     @property
@@ -145,6 +151,12 @@ def check_terms(data: Dataset) -> None:
         raise UnsupportedError("The records have no terms, so there is no order of courses to learn.")
     if np.count_nonzero(data.rows.terms_enrolled > 1) < FEWEST_STUDENTS:
         raise UnsupportedError(f"Fewer than {FEWEST_STUDENTS} students have more than one term.")
+
+
+def check_dates(data: Dataset) -> None:
+    check_terms(data)
+    if data.present.by_class_level:
+        raise UnsupportedError("The terms are class levels, which do not show who is enrolled now.")
 
 
 def optional_inputs(data: Dataset) -> list[str]:

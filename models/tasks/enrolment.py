@@ -20,7 +20,7 @@ from models.estimators.progress_features import ProgressQuery
 from models.estimators.registrations import Registrations
 from models.evaluation.backtest import EXPECTED_OVER_TAKEN, Backtest, Measure, Scores, Tested, assess
 from models.evaluation.holdout import Columns, pooled
-from models.tasks.courses import check_terms
+from models.tasks.courses import check_dates
 from models.tasks.next_term import NextTermTask
 from models.tasks.progress import ProgressTask
 from models.tasks.task import Task
@@ -152,7 +152,7 @@ class EnrolmentTask(Task):
     def backtest(
         cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest | None]:
-        check_terms(data)
+        check_dates(data)
         task, courses, progress = cls(blueprint, Layout()), others.get("next_term"), others.get("progress")
         if not isinstance(courses, NextTermTask):
             raise UnsupportedError("Next term's courses cannot be forecast, so neither can their enrolment.")

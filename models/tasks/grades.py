@@ -10,15 +10,17 @@ from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.transcripts import Transcripts
 from models.estimators.autoencoder import Autoencoder
+from models.estimators.baseline import labelled
 from models.estimators.gaussian_process import GaussianProcess
 from models.estimators.intervals import SHARES, GradeForecast, Quantiles, StdCorrection
 from models.estimators.member import Blueprint
 from models.estimators.outcomes import Ability, OutcomeQuery
 from models.estimators.rbm import Rbm
+from models.estimators.recent_form import RecentForm
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
 from models.evaluation.holdout import Columns, Holdout, answer, hold_out, pooled
 from models.evaluation.metrics import Series, gain_over
-from models.evaluation.splits import TEST, VALIDATION
+from models.evaluation.splits import TEST, VALIDATION, Questions, some_terms
 from models.tasks.outcomes import OutcomeTask, costs_of_leaving_out
 from models.tasks.task import Task
 from models.training.blending import Blend
@@ -47,10 +49,12 @@ class GradeTask(OutcomeTask):
         ),
     }
     member_types = {"base": Ability, "process": GaussianProcess, "rbm": Rbm, "dae": Autoencoder}
+    training_cost = 4
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.blend = Blend({name: PRIOR_WEIGHTS.get(name, 0.0) for name in layout.members})
+        self.form = RecentForm(blueprint.calendar)
         self.correction, self.quantiles = StdCorrection(), Quantiles()
         # Only during the backtest, for the pass task's.
         self.holdout: Holdout | None = None
@@ -68,18 +72,31 @@ class GradeTask(OutcomeTask):
         above_level = [posterior.mean if member is process else member(query) for member in self.members.values()]
         estimates = np.minimum(np.maximum(baseline.to_outcome(np.array(above_level) + baseline(asked)), 0), 1)
         return dict(zip(self.members, estimates, strict=True)) | {
+            "form": self.form(history, query),
             "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),
             "record_rows": query.evidence.rows.lengths[asked.student],
         }
 
     def combine(self, scores: Columns, model: str = "blend") -> GradeForecast:
-        estimate = self.blend(scores) if model == "blend" else scores[model]
+        estimate = _with_form(self.blend, scores) if model == "blend" else scores[model]
         return GradeForecast(estimate, self.correction(estimate, scores["std"], scores["record_rows"]))
+
+    def fit(self, rows: Transcripts, trainer: Trainer, validation: Questions | None = None) -> Self:
+        super().fit(rows, trainer, validation)
+        # Three weights cannot overfit the training terms, and held-out ones are too few to show a break's effect.
+        follows_a_term = rows.term > rows.first_term[rows.student]
+        questions = some_terms(rows, follows_a_term, trainer.seeded())
+        questions.asked = labelled(questions.asked, "grade")
+        if len(questions.asked):
+            questions = questions.take(np.flatnonzero(questions.asked.lengths))
+            errors = questions.asked.grade - self.blend(answer(questions, self.score))
+            self.form.fit(questions.history, OutcomeQuery.of(self.baseline, questions.history, questions.asked), errors)
+        return self
 
     def calibrate(self, scores: Columns) -> None:
         """Fits the blend and the intervals on held-out `scores`, which hold the `truth` too."""
         self.blend.fit_mean(scores, scores["truth"], self._idle_members(scores))
-        self.correction.fit(self.blend(scores), scores["std"], scores["record_rows"], scores["truth"])
+        self.correction.fit(_with_form(self.blend, scores), scores["std"], scores["record_rows"], scores["truth"])
         self.quantiles.fit(self.combine(scores), scores["truth"])
 
     def forget_backtest(self) -> None:
@@ -115,7 +132,8 @@ class GradeTask(OutcomeTask):
         def gain(name: str) -> float:
             error = scores[name] - scores["truth"]
             errors = (error, (error + base_error) / 2)
-            return max(gain_over(scores["student"], own**2, base_error**2)[0] for own in errors)
+            # One standard error is added, so that a few unlucky rows do not cost a good member all its weight.
+            return max(sum(gain_over(scores["student"], own**2, base_error**2)) for own in errors)
 
         return [name for name in self.members if name != "base" and gain(name) < SMALLEST_GAIN]
 
@@ -140,7 +158,7 @@ class GradeTask(OutcomeTask):
         def loss_without(left_out: list[str]) -> Array:
             blend = Blend(self.blend.prior)
             blend.fit_mean(validation, validation["truth"], [*left_out, *self._idle_members(validation)])
-            return np.asarray((blend(test) - truth) ** 2)
+            return np.asarray((_with_form(blend, test) - truth) ** 2)
 
         quality.cost_of_leaving_out = dict(costs_of_leaving_out(list(self.members)[1:], loss_without))
         kinds = {"too high by over a step": error > step, "too low by over a step": error < -step}
@@ -153,3 +171,7 @@ class GradeTask(OutcomeTask):
         lower = np.flatnonzero(np.isin(np.round(100 * SHARES), range(5, 50, 5)))
         lows, highs = self.quantiles(forecast, lower), self.quantiles(forecast, len(SHARES) - 1 - lower)
         return (1 - 2 * SHARES[lower]).tolist(), ((lows <= truth) & (truth <= highs)).mean(1).tolist()
+
+
+def _with_form(blend: Blend, scores: Columns) -> Array:
+    return np.asarray(np.minimum(np.maximum(blend(scores) + scores["form"], 0), 1))

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from models.arrays import Array, log_odds, quantile_by, sample, sigmoid
+from models.arrays import Array, quantile_by, sample
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.declarations import NO_MAJOR
@@ -16,7 +18,7 @@ from models.estimators.course_examples import CourseExamples
 from models.estimators.course_models import LaterConfig, LaterMlp, Popularity
 from models.estimators.features import ChoiceQuery
 from models.estimators.member import Blueprint
-from models.estimators.programmes import Programmes
+from models.estimators.programmes import Programmes, with_network
 from models.evaluation.backtest import Backtest
 from models.evaluation.holdout import Columns
 from models.evaluation.splits import FEWEST_QUESTIONS, FEWEST_STUDENTS, TEST, TRAIN, VALIDATION, split_students
@@ -31,8 +33,8 @@ IDLE_YEARS_ALLOWED = 2
 TESTED_YEARS = 2
 # A course is new unless finished cohorts of so many years could take it.
 ESTABLISHED_YEARS = 2
-# A small major's table has gaps, which this share of the network's chance fills.
-NETWORK_SHARE = 0.2
+# On small records the network learns single students by heart. A chance is at most takers / (takers + this).
+CEILING_STUDENTS = 8
 
 
 class _Timing(NamedTuple):
@@ -52,20 +54,25 @@ class LaterTask(CourseTask):
     verdict = "A student's first ten hold {:.0%} of the courses, up to ten, that they go on to take."
     caution = "Do not use it as a degree audit."
     member_types = {"base": Popularity, "mlp": LaterMlp, "programme": Programmes}
+    ceiling: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         # Given the major, its table deserves more weight than it does on a guess.
         self.supposed_blend = Blend(self.blend.prior)
+        self.register_buffer("ceiling", torch.ones(len(blueprint.vocabulary)))
 
     def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
         """Students x courses. Courses already done are not zeroed here."""
         is_supposed = (query.supposed[:, 0] != NO_MAJOR).all()
         blend = self.supposed_blend if is_supposed else self.blend
-        return self.blended(query, self.serving(model), blend).sigmoid_().mul_(self.offered[0]).numpy()
+        chances = self.blended(query, self.serving(model), blend).sigmoid_()
+        return chances.clamp_(max=self.ceiling).mul_(self.offered[0]).numpy()
 
     def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:
         super().fit(training, trainer, validation)
+        takers = torch.tensor(training.data.rows.students_by_course(len(self.ceiling))).clamp(min=1)
+        self.ceiling = takers / (takers + CEILING_STUDENTS)
         if validation and (has_major := validation.final_majors[validation.students, 0] != NO_MAJOR).any():
             questions = validation.where(has_major).questions()
             questions.query.supposed = validation.final_majors[questions.source]
@@ -78,8 +85,7 @@ class LaterTask(CourseTask):
         embedding = mlp.embed(query)
         logits = mlp.logits(embedding, query).numpy()
         programme = self.members["programme"](query, mlp.major_output(embedding).softmax(1).numpy())
-        programme = log_odds((1 - NETWORK_SHARE) * sigmoid(programme) + NETWORK_SHARE * sigmoid(logits))
-        return {"base": self.members["base"](query), "mlp": logits, "programme": programme}
+        return {"base": self.members["base"](query), "mlp": logits, "programme": with_network(programme, logits)}
 
     def examples(self, data: Dataset) -> CourseExamples:
         rows, timing, last_finished = data.rows, _timing(data), self._last_finished_cohort(data)

@@ -15,7 +15,7 @@ from models.data.transcripts import Transcripts
 from models.data.vocabulary import Vocabulary
 from models.errors import UnsupportedError
 from models.estimators.features import ChoiceQuery
-from models.estimators.major_models import MajorConfig, MajorExamples, MajorMlp, MajorShares
+from models.estimators.major_models import MajorConfig, MajorExamples, MajorMlp, MajorShares, NaiveBayes
 from models.estimators.member import Blueprint
 from models.evaluation.backtest import CALIBRATION, Backtest, Measure, Scores, Tested, assess
 from models.evaluation.metrics import calibration, means_by
@@ -43,7 +43,7 @@ class MajorTask(Task):
         "top3_error": Measure("not in the first three", "The share whose major is not among the first three."),
         "calibration_error": CALIBRATION,
     }
-    member_types = {"base": MajorShares, "mlp": MajorMlp}
+    member_types = {"base": MajorShares, "mlp": MajorMlp, "bayes": NaiveBayes}
     support: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
@@ -53,11 +53,11 @@ class MajorTask(Task):
 
     def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
         """Students x majors. An empty transcript gets the base's shares."""
-        base, model = self.members["base"](query), self.serving(model)
+        scores, model = self._scores(query), self.serving(model)
+        base = scores["base"].numpy()
         if model == "base":
-            return np.asarray(base)
-        logits = torch.from_numpy(self.members["mlp"](query))
-        chances = self.blend(logits, torch.from_numpy(base)) if model == "blend" else logits.softmax(1)
+            return base
+        chances = self.blend(scores) if model == "blend" else scores[model].softmax(1)
         return np.where(query.history.lengths[:, None] > 0, chances.numpy(), base)
 
     @classmethod
@@ -77,14 +77,16 @@ class MajorTask(Task):
         validation = task._early_years(data, labels, students[part == VALIDATION])
         task._fit(_prefixes(data, labels, students[part == TRAIN]), trainer, validation)
         with torch.no_grad():
-            logits, base = (torch.from_numpy(task.members[name](validation.query())) for name in ("mlp", "base"))
-            task.blend.fit(logits, base, validation.truth())
+            task.blend.fit(task._scores(validation.query()), validation.truth())
             return task, task._measure(data, labels, students[part == TEST], trainer)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         labels = checked_labels(data, self.blueprint)
         self.restart(trainer)
         self._fit(_prefixes(data, labels, np.flatnonzero(labels.any(1))), trainer, None)
+
+    def _scores(self, query: ChoiceQuery) -> dict[str, Tensor]:
+        return {name: torch.from_numpy(member(query)) for name, member in self.members.items()}
 
     def _fit(self, training: MajorExamples, trainer: Trainer, validation: MajorExamples | None) -> None:
         self.support = torch.tensor(np.count_nonzero(training.labels[np.unique(training.students)], axis=0))

@@ -19,6 +19,7 @@ from models.estimators.layers import pick
 from models.estimators.member import Blueprint
 from models.estimators.offerings import enrolments, offering_chances
 from models.estimators.registrations import Registrations
+from models.estimators.ridge import Ridge
 from models.evaluation.backtest import Backtest, Measure
 from models.evaluation.holdout import Columns, pooled
 from models.evaluation.splits import FEWEST_QUESTIONS, TEST, TRAIN, VALIDATION, leaves_enough, split_students
@@ -53,7 +54,7 @@ class NextTermTask(CourseTask):
             "The same as the first, with the last term ungraded and two students in five half registered.",
         ),
     }
-    member_types = {"base": Popularity, "mlp": NextTermMlp}
+    member_types = {"base": Popularity, "mlp": NextTermMlp, "ridge": Ridge}
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
@@ -90,7 +91,7 @@ class NextTermTask(CourseTask):
         chances = self.blended(beforehand, "blend").sigmoid_().numpy() * ~closed_courses(beforehand, vocabulary)
         offered = self.offered.numpy()[self.blueprint.calendar.season_index(query.terms[0])]
         counts = np.bincount(registered.course, minlength=len(vocabulary)) if counts is None else counts
-        return Registrations.observe(registered, self.mlp.embed(query), chances, offered, counts)
+        return Registrations.observe(registered, self.mlp.embed(query).numpy(), chances, offered, counts)
 
     def examples(self, data: Dataset) -> CourseExamples:
         terms, counts = enrolments(data.rows, len(data.vocabulary))
@@ -107,7 +108,8 @@ class NextTermTask(CourseTask):
     ) -> tuple[Self, Backtest]:
         check_terms(data)
         rng = trainer.seeded()
-        task = cls(blueprint, Layout(members=list(cls.member_types), inputs=[*optional_inputs(data), "registered"]))
+        members = [name for name in cls.member_types if name != "ridge" or Ridge.suits(data)]
+        task = cls(blueprint, Layout(members=members, inputs=[*optional_inputs(data), "registered"]))
         examples = task.examples(data)
         for training, part, by_term in task._splits(examples, rng):
             validation, test = (_some(examples.where(part == held), rng) for held in (VALIDATION, TEST))
@@ -147,7 +149,7 @@ class NextTermTask(CourseTask):
     def _scores(self, query: ChoiceQuery, registrations: Registrations) -> Columns:
         embedding = self.mlp.embed(query)
         scores = {"mlp": self.mlp.logits(embedding, query).numpy(), "base": self.members["base"](query)}
-        return scores | registrations.signals(embedding)
+        return scores | registrations.signals(embedding.numpy())
 
     def _replay(
         self, questions: CourseQuestions, week: tuple[float, float], rng: np.random.Generator

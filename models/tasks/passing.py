@@ -29,7 +29,7 @@ from models.training.blending import Blend
 from models.training.trainer import Trainer
 
 # About the weights that validation finds on large data, so that small data starts near them.
-PRIOR_WITH_GRADES = {"grades": 1.1, "base": 0.35, "bpr": 0.35}
+PRIOR_WITH_GRADES = {"grades": 1.4, "base": 0.2, "bpr": 0.1}
 PRIOR_WITHOUT_GRADES = {"process": 0.85, "ability": 0.5, "bpr": 0.25}
 # BPR only orders one student's courses; the student's own ability sets how high they all lie.
 PRIORS_ALONE = {"base": {"base": 1.2}, "bpr": {"bpr": 0.7, "ability": 1.0}}

@@ -14,7 +14,7 @@ from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
 from models.data.transcripts import IN_PROGRESS, Transcripts
 from models.errors import UnsupportedError
 from models.estimators.member import Blueprint
-from models.estimators.scheduling import OPTION_SHARE, Path, Programme, Rules, Start
+from models.estimators.scheduling import OPTION_SHARE, Programme, Rules, Start
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
 from models.tasks.courses import check_terms
 from models.tasks.task import Task
@@ -66,7 +66,7 @@ class PathTask(Task):
         owed = np.bincount(history.course[history.setback], minlength=courses) > 0
         return Start(has, np.bincount(history.course, credits * held, courses), owed & ~has)
 
-    def forward(self, programme: int, start: Start, term: int, rules: Rules) -> Path:
+    def forward(self, programme: int) -> Programme:
         return Programme(
             calendar=self.blueprint.calendar,
             credits=self.blueprint.vocabulary.usual_credits,
@@ -76,7 +76,7 @@ class PathTask(Task):
             total=self.total[programme].item(),
             free=self.free[programme].item(),
             load=self.load[programme].item(),
-        ).path(start, term, rules)
+        )
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         self._fit(data, np.flatnonzero(data.finished))
@@ -159,7 +159,7 @@ class PathTask(Task):
         """The `measures` of the base and of the path, for one graduate after `stage` of their `terms`."""
         start = self.start(rows.where(rows.term < terms[stage]))
         taken = set(rows.course[rows.done & ~start.held[rows.course]].tolist())
-        path = self(programme, start, int(terms[stage]), Rules())
+        path = self(programme).path(start, int(terms[stage]), Rules())
         listed = [course for _, courses, _ in path.terms for course in courses]
         common = (self.share.numpy()[programme] * ~start.held).argsort(kind="stable")[::-1][: len(listed)].tolist()
 

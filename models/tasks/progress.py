@@ -31,7 +31,7 @@ from models.evaluation.backtest import CALIBRATION, Backtest, Measure, Scores, T
 from models.evaluation.holdout import FEWEST_DIFFERING, pooled
 from models.evaluation.metrics import auc, calibration
 from models.evaluation.splits import FEWEST_STUDENTS, TEST, VALIDATION, split_students
-from models.tasks.courses import check_terms
+from models.tasks.courses import check_dates
 from models.tasks.landmarks import Landmarks
 from models.tasks.task import Task
 from models.training.blending import Blend
@@ -104,7 +104,7 @@ class ProgressTask(Task):
     def backtest(
         cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest]:
-        check_terms(data)
+        check_dates(data)
         rng = trainer.seeded()
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=["declared"] * data.declared_at_the_time))
         part, everyone = split_students(data.rows.count, rng), Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, rng)
@@ -134,11 +134,13 @@ class ProgressTask(Task):
         self.years = torch.tensor(np.count_nonzero(at_risk >= FEWEST_STUDENTS) * enough_degrees)
         for name in self.members:
             self.member(name).fit(training, trainer, validation)
-        if validation:
+        if held_out and validation:
             observed = validation.weights > 0
             with torch.no_grad():
                 scores = {name: own[observed] for name, own in self._scores(validation.students).items()}
-            self.blend.fit_odds(scores, validation.happened[observed], validation.weights[observed])
+            # A student's terms and events go together, so each student counts once.
+            counts = validation.weights[observed] * len(np.unique(held_out.students)) / observed.sum()
+            self.blend.fit_odds(scores, validation.happened[observed], counts)
 
     def _outcomes(self, landmarks: Landmarks) -> Outcomes:
         parts = []

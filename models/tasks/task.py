@@ -32,6 +32,8 @@ class Task(nn.Module, ABC):
     member_types: ClassVar[Mapping[str, MemberType]] = {}
     # Tasks whose backtested models this one's backtest uses, where they exist.
     builds_on: ClassVar[tuple[str, ...]] = ()
+    # Roughly how long it trains on large records, beside the other tasks. The costliest are started first.
+    training_cost: ClassVar[int] = 1
     # False where the test questions are about courses.
     about_students: ClassVar[bool] = True
 
@@ -45,7 +47,7 @@ class Task(nn.Module, ABC):
         self.members = nn.ModuleDict({name: build[name](self.blueprint) for name in self.layout.members})
 
     def restart(self, trainer: Trainer) -> None:
-        """Before a refit. Members that were still gaining when their steps ran out train on, and others start anew."""
+        """Before a refit. Members whose steps ran out before they stopped early train on, and others start anew."""
         trainer.seeded()
         unfinished = {name: self.members[name] for name, curve in trainer.curves.items() if curve.unfinished}
         self.reset_members()

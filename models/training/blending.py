@@ -76,34 +76,47 @@ class Blend(nn.Module):
 
 
 class ClassBlend(nn.Module):
-    """A softmax at a fitted temperature, mixed with the base: some students change course whatever they have taken."""
+    """softmax(the network's logits at a fitted temperature + naive Bayes), mixed with the base.
+
+    The base is there because some students change course whatever they have taken.
+    """
 
     # The base's share starts small, and its log odds have a loose prior.
     PRIOR_LOG_ODDS, LOG_ODDS_PENALTY = -4.0, 0.25
+    PRIOR_BAYES_WEIGHT = 0.25
     inverse_temperature: Tensor
+    bayes_weight: Tensor
     base_share: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("inverse_temperature", torch.tensor(1.0))
+        self.register_buffer("bayes_weight", torch.tensor(0.0))
         self.register_buffer("base_share", torch.tensor(self.PRIOR_LOG_ODDS).sigmoid())
 
-    def forward(self, logits: Tensor, base: Tensor) -> Tensor:
-        return (logits * self.inverse_temperature).softmax(1).lerp(base, self.base_share)
+    def forward(self, members: Mapping[str, Tensor]) -> Tensor:
+        logits = members["mlp"] * self.inverse_temperature
+        if "bayes" in members:
+            logits = logits + members["bayes"] * self.bayes_weight
+        return logits.softmax(1).lerp(members["base"], self.base_share)
 
     def shares(self) -> dict[str, float]:
-        return {"mlp": 1 - self.base_share.item(), "base": self.base_share.item()}
+        base = self.base_share.item()
+        return {"mlp": 1 - base, "bayes": self.bayes_weight.item(), "base": base}
 
-    def fit(self, logits: Tensor, base: Tensor, truth: Tensor) -> None:
+    def fit(self, members: Mapping[str, Tensor], truth: Tensor) -> None:
         log_scale = torch.zeros((), requires_grad=True)
         log_odds = torch.tensor(self.PRIOR_LOG_ODDS, requires_grad=True)
+        root = torch.tensor(self.PRIOR_BAYES_WEIGHT**0.5, requires_grad=True)
 
         def objective() -> Tensor:
             self.inverse_temperature, self.base_share = log_scale.exp(), log_odds.sigmoid()
-            nll = -(truth * (self.forward(logits, base) + 1e-12).log()).sum()
-            penalty = WEIGHT_PENALTY * log_scale**2 + self.LOG_ODDS_PENALTY * (log_odds - self.PRIOR_LOG_ODDS) ** 2
+            self.bayes_weight = root.square()
+            nll = -(truth * (self.forward(members) + 1e-12).log()).sum()
+            penalty = WEIGHT_PENALTY * (log_scale**2 + (self.bayes_weight - self.PRIOR_BAYES_WEIGHT) ** 2)
+            penalty = penalty + self.LOG_ODDS_PENALTY * (log_odds - self.PRIOR_LOG_ODDS) ** 2
             return (nll + penalty) / len(truth)
 
-        minimise(objective, [log_scale, log_odds])
+        minimise(objective, [log_scale, root, log_odds])
         with torch.no_grad():
             objective()

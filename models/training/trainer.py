@@ -33,6 +33,16 @@ def no_progress(name: str, done: int, total: int) -> None:
     return None
 
 
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    """Adam's moments for rare courses decay to denormal numbers, on which Intel processors are ten times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 @dataclass
 class Trainer:
     """Remembers where early stopping ended, so that a refit on all rows can train as long."""
@@ -50,6 +60,7 @@ class Trainer:
         torch.manual_seed(self.seed)
         return np.random.default_rng(self.seed)
 
+    @denormals_flushed()
     def fit(
         self,
         name: str,
@@ -74,7 +85,9 @@ class Trainer:
                 steps = math.ceil(steps * TRAINING_ON_SHARE)
             ends = [min(steps, math.ceil(epochs * per_epoch)) for epochs in found.stage_epochs[:-1]] + [steps]
         check_every = min(max(per_epoch, FEWEST_STEPS_PER_CHECK), MOST_STEPS_PER_CHECK)
-        descent = _Descent(model, config, f"{self.label}: {name}")
+        # Like a prior, the second part counts for much on small data and fades on large.
+        weight_decay = config.weight_decay + config.epoch_decay / per_epoch
+        descent = _Descent(model, _optimiser(model, config, weight_decay), f"{self.label}: {name}")
         batches = _batches(examples, config.batch_size, np.random.default_rng(self.seed))
         curve, best = Curve(), None
         for stage_loss, end in zip(stages, ends, strict=True):
@@ -82,7 +95,7 @@ class Trainer:
             while descent.steps < end and checks_without_gain < config.patience:
                 losses = [descent.step(stage_loss(next(batches))) for _ in range(min(check_every, end - descent.steps))]
                 self.progress(descent.label, descent.steps, steps)
-                if validate:
+                if validate and descent.steps >= min(config.min_steps, end):
                     checks_without_gain += 1
                     with descent.averaged():
                         score = validate()
@@ -94,7 +107,7 @@ class Trainer:
         descent.finish()
         if best:
             model.load_state_dict(best)
-            curve.unfinished = descent.steps == config.max_steps and checks_without_gain == 0
+            curve.unfinished = descent.steps == config.max_steps and checks_without_gain < config.patience
             self.curves[name] = curve
         self.progress(descent.label, steps, steps)
 
@@ -102,9 +115,8 @@ class Trainer:
 class _Descent:
     """An optimiser, and a running average of the weights that it visits."""
 
-    def __init__(self, model: nn.Module, config: Fitting, label: str) -> None:
-        self.model, self.label = model.train(), label
-        self.optimiser = _optimiser(model, config)
+    def __init__(self, model: nn.Module, optimiser: torch.optim.Optimizer, label: str) -> None:
+        self.model, self.optimiser, self.label = model.train(), optimiser, label
         self.weights = [parameter.detach() for parameter in model.parameters()]
         self.average = [weight.clone() for weight in self.weights]
         self.steps = self.averaged_steps = 0
@@ -158,9 +170,9 @@ def minimise(loss: Callable[[], Tensor], parameters: list[Tensor], steps: int = 
         optimiser.step(closure)
 
 
-def _optimiser(model: nn.Module, config: Fitting) -> torch.optim.Optimizer:
+def _optimiser(model: nn.Module, config: Fitting, weight_decay: float) -> torch.optim.Optimizer:
     groups = [
-        {"params": [p for p in model.parameters() if p.dim() > 1], "weight_decay": config.weight_decay},
+        {"params": [p for p in model.parameters() if p.dim() > 1], "weight_decay": weight_decay},
         {"params": [p for p in model.parameters() if p.dim() <= 1], "weight_decay": 0.0},
     ]
     if config.optimiser == "momentum":

@@ -114,6 +114,13 @@ def test_a_course_passed_under_a_probable_old_code_is_not_forecast(forecaster):
     assert "OLD 2" in obstacles(forecaster, [row("OLD 2")], *courses)[0]["detail"]
 
 
+def test_a_course_passed_under_any_code_of_a_probable_chain_is_not_forecast(forecaster):
+    codes = ["BIO 200", "BIO 201", "BIO 202"]
+    courses = [Course(old, probable_successor=new) for old, new in zip(codes, [*codes[1:], None], strict=True)]
+    for passed in codes:
+        assert set(listed(forecaster, [row(passed)], *courses, horizon="later")).isdisjoint(codes)
+
+
 def test_later_is_never_less_likely_than_next_term(forecaster):
     adviser = adviser_of(forecaster)
     cases = adviser.read(list(planted_records(40).values()))
@@ -143,13 +150,22 @@ def test_departments_that_differ_only_in_case_stay_apart(forecaster):
     assert [adviser.in_department(name).sum() for name in ("bio", "BIO", "Bio", "none")] == [1, 15, 16, 0]
 
 
-def test_a_numeric_code_has_a_department():
-    assert [department_of(Course(key)) for key in ("1109035", "18.01", "MATH 101", "101")] == [
-        "1109",
-        "18",
-        "MATH",
-        None,
-    ]
+@pytest.mark.parametrize(
+    ("course_id", "department"),
+    [
+        ("1109035", "1109"),
+        ("18.01", "18"),
+        ("101", None),
+        ("MATH 101", "MATH"),
+        ("MATH101", "MATH"),
+        ("MCTA001-13", "MCTA"),
+        ("CHEM101L.02", "CHEM"),
+        ("BIO1010 Lab", "BIO"),
+        ("D03-400", "D03"),
+    ],
+)
+def test_the_subject_that_leads_an_id_is_its_department(course_id, department):
+    assert department_of(Course(course_id)) == department
 
 
 def test_equivalent_courses_are_one_course(forecaster):

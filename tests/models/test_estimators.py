@@ -8,14 +8,17 @@ from models.arrays import sigmoid
 from models.artifacts.manifest import Layout
 from models.data.calendar import Calendar
 from models.data.records import Attempt, Record
+from models.data.transcripts import planned
 from models.estimators.intervals import StdCorrection
 from models.estimators.offerings import offering_chances
 from models.estimators.outcomes import OutcomeQuery
 from models.tasks.grades import GradeTask
+from models.tasks.passing import PassTask
 from models.tasks.registry import training_config
 from models.training.blending import Blend, ClassBlend
+from models.training.config import Fitting
 from models.training.trainer import Trainer
-from tests.models.planted import backtest, blueprint_of, dataset_of, planted_records
+from tests.models.planted import COMING, NOW, backtest, blueprint_of, dataset_of, planted_records
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +95,27 @@ def test_a_blend_finds_planted_weights():
     assert [*odds.shares().values(), odds.bias.item()] == pytest.approx([0, 2, 0, -1], abs=0.1)
 
 
-def test_a_class_blend_finds_a_planted_temperature_and_share():
+def test_a_class_blend_finds_a_planted_temperature_weight_and_share():
     torch.manual_seed(0)
-    logits, base, blend = torch.randn(20_000, 5) * 6, torch.full((5,), 0.2), ClassBlend()
-    truth = torch.distributions.OneHotCategorical(0.7 * (logits / 2).softmax(1) + 0.3 * base).sample()
-    blend.fit(logits, base, truth)
-    assert [blend.inverse_temperature.item(), blend.base_share.item()] == pytest.approx([0.5, 0.3], abs=0.05)
+    (logits, bayes), base, blend = torch.randn(2, 20_000, 5) * 6, torch.full((5,), 0.2), ClassBlend()
+    truth = torch.distributions.OneHotCategorical(0.7 * (logits / 2 + 0.6 * bayes).softmax(1) + 0.3 * base).sample()
+    blend.fit({"mlp": logits, "bayes": bayes, "base": base}, truth)
+    found = [blend.inverse_temperature.item(), blend.bayes_weight.item(), blend.base_share.item()]
+    assert found == pytest.approx([0.5, 0.6, 0.3], abs=0.05)
+
+
+def test_the_height_of_bpr_scores_is_the_same_in_every_fit(quick):
+    data = dataset_of(planted_records())
+    latest = data.rows.course[data.rows.term == NOW]
+    history = data.rows.take(np.array([0]))
+    asked = planned(history, np.zeros(len(latest), np.int64), latest, np.array([COMING]))
+    heights = []
+    for seed in range(3):
+        task = PassTask(blueprint_of(data, quick), Layout(members=["base", "bpr"])).fit(data.rows, Trainer(seed))
+        with torch.no_grad():
+            scores = task.score(history, asked, None)
+        heights.append((scores["bpr"] - scores["ability"]).mean())
+    assert heights == pytest.approx([0, 0, 0], abs=0.005)
 
 
 def test_offerings_follow_seasons_and_notice_a_course_that_has_stopped():
@@ -144,3 +162,39 @@ def test_offerings_for_the_term_after_next_do_not_take_this_season_as_the_last()
     counts = 30 * np.tile(np.column_stack([terms % 1000 == 20, terms % 1000 == 90]), 20).astype(int)
     _, spring, fall = offering_chances(terms, counts, Calendar(last=2024090, seasons=[20, 90], main_seasons=[20, 90]))
     assert fall[1] == pytest.approx(spring[0], abs=0.1)
+
+
+def test_ridge_joins_only_on_small_records(quick, monkeypatch):
+    data = dataset_of(planted_records())
+    assert backtest("next_term", data, quick)[0].blend.shares()["ridge"] > 0
+    monkeypatch.setattr("models.estimators.ridge.MOST_ENROLMENTS", 100)
+    assert list(backtest("next_term", data, quick)[0].members) == ["base", "mlp"]
+
+
+def fitted_weight(examples, validate=None, **settings):
+    """A weight that the loss pulls up, and only decay holds back."""
+    model, trainer = torch.nn.Linear(1, 1, bias=False), Trainer()
+    model.weight.data.zero_()
+    config = Fitting(learning_rate=0.05, batch_size=1, max_steps=200, **settings)
+    trainer.fit("line", model, config, examples, lambda _: -model.weight.sum(), validate and (lambda: validate(model)))
+    return model.weight.item()
+
+
+def test_epoch_decay_fades_as_the_data_grows():
+    assert fitted_weight(10, epoch_decay=10) == pytest.approx(1, abs=0.05)
+    assert fitted_weight(10_000, epoch_decay=10) == pytest.approx(fitted_weight(10_000), rel=0.01)
+
+
+def test_denormal_numbers_are_flushed_during_training_and_not_after():
+    def halved_smallest():
+        return (torch.tensor(torch.finfo().tiny) / 2).item()
+
+    seen = set()
+    fitted_weight(10, lambda _: seen.add(halved_smallest()) or 0.0)
+    assert seen == {0}
+    assert halved_smallest() > 0
+
+
+def test_validation_cannot_stop_training_before_min_steps():
+    weights = [fitted_weight(10, lambda model: model.weight.item(), min_steps=steps) for steps in (0, 100)]
+    assert weights[0] < 0.5 < 3 < weights[1] < 5

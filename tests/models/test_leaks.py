@@ -9,12 +9,14 @@ import torch
 from models import pipeline
 from models.data.records import YEAR, Record, TermMajor
 from models.data.transcripts import FAILED, PASSED
+from models.estimators.baseline import Baseline
 from models.estimators.hazards import GRADUATES
 from models.evaluation.holdout import hold_out
 from models.evaluation.splits import TEST
 from models.tasks.facts import blurred
 from models.tasks.landmarks import Landmarks
 from models.tasks.majors import final_majors
+from models.training.trainer import Trainer
 from tests.models.planted import NOW, SUBJECTS, adviser_of, backtest, blueprint_of, dataset_of, planted_records, row
 
 
@@ -148,3 +150,37 @@ def test_one_more_student_moves_a_mean_grade_by_nothing_or_by_more_than_they_cou
     # For each mean before, all the grades that there are give at most two means after.
     assert max(len(set(own)) for own in shown.tolist()) <= 2
     assert shown == pytest.approx(after, abs=0.051)
+
+
+@pytest.mark.parametrize("alone_in", [0, 1, 2])
+def test_the_levels_do_not_show_which_grade_a_terms_only_student_got(alone_in):
+    def levels(own, others):
+        records, terms = planted_records(), [NOW - 2 * YEAR, NOW - YEAR, NOW]
+        rng, shifts = np.random.default_rng(0), {}
+        # Where terms differ, a term's level follows its own grades.
+        for record in records.values():
+            for place, attempt in enumerate(record.attempts):
+                shift = shifts.setdefault((attempt.course_id, attempt.term), rng.uniform(0, 2))
+                record.attempts[place] = attempt._replace(points=attempt.points * 0.8 + shift)
+        records["alone"] = Record([row("ART 250", term=terms.pop(alone_in), points=own)])
+        for number in range(12):
+            records[f"other {number}"] = Record([row("ART 250", term=terms[number % 2], points=others[number % 2])])
+        data = dataset_of(records)
+        baseline = Baseline(data.vocabulary, "grade")
+        baseline.fit(data.rows)
+        return baseline.to_outcome(baseline.level[data.vocabulary.index["ART 250"]].numpy())
+
+    # The neighbouring term's six students make up for the one, so that their sum is the same.
+    neighbour = np.eye(2)[min(alone_in, 1)]
+    assert levels(9.0, 6 - neighbour / 2) == pytest.approx(levels(3.0, 6 + neighbour / 2), abs=0.002)
+
+
+def test_no_result_changes_the_ridge_weights(quick):
+    def ridge(status):
+        records = planted_records()
+        records["0"].attempts[0] = records["0"].attempts[0]._replace(status=status)
+        task = backtest("next_term", data := dataset_of(records), quick)[0]
+        task.refit(data, Trainer())
+        return task.members["ridge"]
+
+    assert same_weights(ridge("passed"), ridge("failed"))

@@ -9,7 +9,9 @@ import pytest
 from models import pipeline
 from models.advice.enrolment import expected_enrolment
 from models.advice.outreach import contacts, in_calling_order, reasons
+from models.advice.paths import path_through
 from models.advice.progress import prospects
+from models.advice.remarks import why_no_progress
 from models.data.records import YEAR, Course, Record, TermMajor
 from models.tasks.registry import training_config
 from models.training.trainer import Trainer
@@ -138,6 +140,14 @@ def test_progress_figures_agree(with_degrees):
     assert found.graduated[0, 0] > 0.7 > 0.3 > found.graduated[1, -1]
 
 
+def test_someone_gone_for_over_five_years_gets_no_progress_forecast(with_degrees):
+    adviser = adviser_of(with_degrees)
+    cases = adviser.read([Record([row("ART 100", term=COMING - years * YEAR)]) for years in (5, 6)])
+    found = prospects(adviser, cases)
+    assert np.isnan([found.returning, found.graduated[:, 0]]).tolist() == [[False, True]] * 2
+    assert "over 5 years" in why_no_progress(adviser, cases.standings[1], False, False)["graduation"]
+
+
 def test_not_having_registered_counts_for_more_as_others_do(with_degrees):
     records = planted_records(leavers=True)
     asked, *others = in_year(records, 2) + in_year(records, 3) + in_year(records, 2, 1)
@@ -180,3 +190,21 @@ def test_a_renumbered_core_course_is_core_on_a_path(quick):
         record.attempts.insert(0, row("ALL 101" if start >= 2014090 else "ALL 001", term=start))
     task = backtest("path", data := dataset_of(records), quick)[0]
     assert task.share[0, data.vocabulary.index["ALL 101"]] == 1
+
+
+def test_a_path_follows_a_core_course_to_its_probable_new_code(quick):
+    records = planted_records(leavers=True)
+    for record in records.values():
+        start = record.attempts[0].term
+        record.attempts.insert(0, row("NEW 101" if start >= 2016090 else "OLD 001", term=start))
+    adviser = adviser_of(
+        pipeline.train(dataset_of(records), quick), Course("OLD 001", probable_successor="NEW 101"), Course("NEW 101")
+    )
+
+    def listed(attempt):
+        terms = path_through(adviser, adviser.read([Record([attempt])]), "")["terms"]
+        return [(own["course_id"], own["core"], own["retake"]) for term in terms for own in term["courses"]]
+
+    for code in ("NEW 101", "OLD 001"):
+        assert listed(row(code, "failed"))[0] == ("NEW 101", True, True)
+        assert not {"NEW 101", "OLD 001"} & {course for course, *_ in listed(row(code))}

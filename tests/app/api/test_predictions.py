@@ -131,6 +131,39 @@ def test_errors_are_problem_documents(api, path, status, detail):
     assert detail in reply.json()["detail"]
 
 
+def test_class_levels_do_not_make_a_first_year_someone_who_left(site, transcripts):
+    levels, rows = ["Freshman", "Sophomore", "Junior", "Senior"], ["first-year,MATH 101,Freshman,A\n"]
+    for student, own in transcripts.items():
+        terms = list(dict.fromkeys(row["term"] for row in own))
+        rows += [
+            f"{student},{row['course_id']},{levels[min(terms.index(row['term']) // 2, 3)]},{row['grade']}\n"
+            for row in own
+        ]
+    settings = f"[terms]\norder = {levels}\nper_year = 1"
+    site.load("student,course,term,grade\n" + "".join(rows), "--duplicates", "keep", settings=settings)
+    site.run("train", "--config", QUICK)
+    site.run("predict", "current.csv", "--limit", 1)
+    assert len({row["student_id"] for row in read_rows(site.folder / "current.csv")}) == len(transcripts) + 1
+    with site.serving() as server, server.client(site.key()) as api:
+        assert api.get("/v1/students/first-year/outlook").json()["standing"] == "enrolled"
+        for path in ("students/first-year/progress", "outreach", "enrolment"):
+            assert "class levels" in api.get(f"/v1/{path}").json()["detail"]
+
+
+def test_a_path_says_when_no_major_has_enough_graduates_of_its_own(site, transcripts):
+    rows = [
+        f"{student},{row['course_id']},{row['term']},{row['grade']},Major {number % 100}\n"
+        for number, (student, own) in enumerate(transcripts.items())
+        for row in own
+    ]
+    site.load("student,course,term,grade,major\n" + "".join(rows))
+    site.run("train", "--config", QUICK)
+    with site.serving() as server, server.client(site.key()) as api:
+        api.put("/v1/students/undeclared/transcript", json={"courses": []})
+        path = api.get("/v1/students/undeclared/path").json()
+    assert (path["major"], "all majors together" in path["remarks"][-1]) == (None, True)
+
+
 def test_a_task_that_the_data_cannot_support_says_why(site, transcripts):
     rows = [f"{student},{row['course_id']},{row['grade']}\n" for student, own in transcripts.items() for row in own]
     site.load("student,course,grade\n" + "".join(rows))

@@ -44,11 +44,15 @@ def test_predict_covers_current_students_for_one_term(week, tmp_path):
 
 
 def test_someone_who_left_is_said_to_have(week):
-    away = next(own for own in week.get("students")["students"] if own["standing"] == "away")
-    outlook = week.get(f"students/{away['student_id']}/outlook")
-    assert (outlook["standing"], outlook["last_term"]) == ("away", week.transcripts[away["student_id"]][-1]["term"])
+    away = [own["student_id"] for own in week.get("students")["students"] if own["standing"] == "away"]
+    recent = next(own for own in away if week.transcripts[own][-1]["term"].endswith(("2023", "2024")))
+    outlook = week.get(f"students/{recent}/outlook")
+    assert (outlook["standing"], outlook["last_term"]) == ("away", week.transcripts[recent][-1]["term"])
     assert "not enrolled" in outlook["remarks"][0]
-    assert week.get(f"students/{away['student_id']}/progress")["return_probability"] < 0.5
+    assert week.get(f"students/{recent}/progress")["return_probability"] < 0.5
+    long_gone = week.get(f"students/{away[0]}/progress")
+    assert long_gone["return_probability"] is None
+    assert "over 5 years" in long_gone["unavailable"]["return_probability"]
 
 
 def test_the_coming_term_and_registrations_follow_the_database_with_no_training(site, university):
