@@ -101,6 +101,7 @@ class _Postgres:
             max_size=MOST_CONNECTIONS,
             timeout=ANSWER_SECONDS,
             reconnect_timeout=ANSWER_SECONDS,
+            configure=_prepare_if_direct,
             open=False,
         )
 
@@ -136,3 +137,10 @@ class _Postgres:
         # The server restarted, so the other idle connections are dead too.
         await self.pool.drain()
         return await self._run(statement, value, tries - 1)
+
+
+async def _prepare_if_direct(connection: psycopg.AsyncConnection[Any]) -> None:
+    """Planning costs more than these queries do. A pooler, which loses prepared statements, makes up a process id."""
+    served_by = await (await connection.execute("SELECT pg_backend_pid()")).fetchone()
+    if served_by == (connection.info.backend_pid,):
+        connection.prepare_threshold = 0

@@ -1,5 +1,6 @@
 """PostgreSQL, poolers and proxies, as universities run them. Every server here is the test's own, on loopback."""
 
+import asyncio
 import getpass
 import os
 import shutil
@@ -14,10 +15,13 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from app.db.connection import make_engine
+from app.db.lookup import Lookup
 from tests.conftest import lacking
 from tests.support import Site, free_port, wait_for
 
 PATHS = ["/readyz", "/v1/students", "/v1/students/S000001/transcript", "/v1/students/S000001/outlook", "/v1/outreach"]
+PREPARED = "SELECT count(*) FROM pg_prepared_statements WHERE statement LIKE %(value)s"
 
 
 @contextmanager
@@ -82,6 +86,18 @@ def test_requests_fail_over_to_a_second_host(loaded):
         running.clear()
         wait_for(lambda: all(api.get(path).is_success for path in PATHS), 60)
         running.set()
+
+
+def test_a_direct_connection_plans_its_query_once(loaded):
+    async def prepared():
+        lookup = Lookup(make_engine(loaded[0].url))
+        await lookup.records(["S000001"])
+        found = await asyncio.gather(*(lookup._driver.fetch(PREPARED, "%FROM attempts%") for _ in range(4)))
+        await lookup.close()
+        return sum(rows[0][0] for rows in found)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, prepared()).result() >= 1
 
 
 def test_behind_pgbouncer_in_transaction_mode(loaded, tmp_path_factory):
