@@ -1,4 +1,4 @@
-"""Every process-wide setting that is there for speed. docs/benchmarks.md has what each one saves."""
+"""The lasting process-wide settings that are there for speed. docs/benchmarks.md has what each one saves."""
 
 import atexit
 import gc

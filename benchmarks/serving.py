@@ -14,7 +14,7 @@ import httpx
 from benchmarks.harness import COURSECAST, HERE, free_port, load, peak_megabytes, report, server
 from models.artifacts.store import Store
 
-ROUNDS = 3
+ROUNDS = 5
 MAIN = ["majors", "courses", "grades", "ranking", "outlook", "progress"]
 STUDENT = "/v1/students/@"
 # MLServer at its fastest: no worker pool, no metrics, no access log.
