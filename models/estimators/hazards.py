@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -93,7 +92,6 @@ class UsualRates(Member[Summaries, Outcomes]):
 
 class HazardNetwork(Member[Summaries, Outcomes]):
     config_type = ProgressConfig
-    label: ClassVar[str] = "mlp"
     mean: Tensor
     std: Tensor
 
@@ -101,15 +99,12 @@ class HazardNetwork(Member[Summaries, Outcomes]):
         super().__init__()
         self.config, self.reads_declared = blueprint.settings(ProgressConfig), "declared" in blueprint.inputs
         features = feature_count(blueprint)
-        widths = [features, *self.hidden_layers(), EVENTS]
+        widths = [features, *self.config.layers, EVENTS]
         self.layers = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(widths))
         majors = 1 + len(blueprint.vocabulary.input_majors) * self.reads_declared
         self.major = nn.Parameter(torch.zeros(majors, widths[1]))
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("std", torch.ones(features))
-
-    def hidden_layers(self) -> list[int]:
-        return self.config.layers
 
     def forward(self, query: Summaries) -> Array:
         return self._logits(query).numpy()
@@ -132,7 +127,7 @@ class HazardNetwork(Member[Summaries, Outcomes]):
             return losses.log_loss(self._logits(outcomes.students.take(students)), happened, weights)
 
         validate = (lambda: loss(validation, np.arange(len(validation.happened))).item()) if validation else None
-        trainer.fit(self.label, self, self.config, len(features), lambda batch: loss(training, batch), validate)
+        trainer.fit("mlp", self, self.config, len(features), lambda batch: loss(training, batch), validate)
 
     def _logits(self, students: Summaries) -> Tensor:
         inputs = ((torch.from_numpy(students.features) - self.mean) / self.std).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
@@ -141,13 +136,6 @@ class HazardNetwork(Member[Summaries, Outcomes]):
         for layer in others:
             hidden = layer(torch.dropout(nn.functional.gelu(hidden), self.config.dropout, self.training))
         return hidden
-
-
-class LogisticHazards(HazardNetwork):
-    label = "logistic"
-
-    def hidden_layers(self) -> list[int]:
-        return []
 
 
 def _overall_rate(outcomes: Outcomes) -> Array:

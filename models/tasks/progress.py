@@ -19,7 +19,6 @@ from models.estimators.hazards import (
     RETURNS,
     SETBACK,
     HazardNetwork,
-    LogisticHazards,
     Outcomes,
     ProgressConfig,
     Summaries,
@@ -37,7 +36,7 @@ from models.tasks.task import Task
 from models.training.blending import Blend
 from models.training.trainer import Trainer
 
-PRIOR_WEIGHTS = {"base": 0.0, "logistic": 0.5, "mlp": 0.5}
+PRIOR_WEIGHTS = {"base": 0.0, "mlp": 1.0}
 MOST_EXAMPLES, MOST_TESTED, CHUNK = 60_000, 10_000, 5_000
 # The share of examples shown as in registration week, with the term before still running.
 RUNNING_SHARE = 0.4
@@ -82,14 +81,14 @@ class ProgressTask(Task):
         ),
         "setback_auc": Measure("failing or withdrawing: order", "For a running term's courses taken together (AUC)."),
     }
-    member_types = {"base": UsualRates, "logistic": LogisticHazards, "mlp": HazardNetwork}
+    member_types = {"base": UsualRates, "mlp": HazardNetwork}
     # For how many years ahead the records show graduation. 0 without degrees.
     years: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.features = ProgressFeatures(blueprint)
-        self.blend = Blend({name: PRIOR_WEIGHTS.get(name, 0.0) for name in layout.members})
+        self.blend = Blend(PRIOR_WEIGHTS)
         self.register_buffer("years", torch.tensor(0))
 
     def forward(self, query: ProgressQuery, model: str = "blend") -> Progress:
