@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from models.arrays import Array, sigmoid
 from models.artifacts.manifest import Layout
@@ -33,6 +33,8 @@ PRIOR_WITH_GRADES = {"grades": 1.4, "base": 0.2, "bpr": 0.1}
 PRIOR_WITHOUT_GRADES = {"process": 0.85, "ability": 0.5, "bpr": 0.25}
 # BPR only orders one student's courses; the student's own ability sets how high they all lie.
 PRIORS_ALONE = {"base": {"base": 1.2}, "bpr": {"bpr": 0.7, "ability": 1.0}}
+# Even the safest course is sometimes failed, for reasons that no record foretells.
+HIGHEST_CHANCE = 0.998
 
 
 class PassTask(OutcomeTask):
@@ -50,6 +52,7 @@ class PassTask(OutcomeTask):
     }
     member_types = {"base": Ability, "process": GaussianProcess, "bpr": Ranker}
     builds_on = ("grades",)
+    highest_chance: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
@@ -57,12 +60,13 @@ class PassTask(OutcomeTask):
         self.pass_mark = blueprint.scale.height(blueprint.scale.pass_mark)
         priors = {"blend": PRIOR_WITH_GRADES if self.reads_grades else PRIOR_WITHOUT_GRADES, **PRIORS_ALONE}
         self.blends = nn.ModuleDict({name: Blend(prior) for name, prior in priors.items()})
+        self.register_buffer("highest_chance", torch.ones(()))
 
     def forward(
         self, history: Transcripts, asked: Transcripts, grades: GradeForecast | None, model: str = "blend"
     ) -> Array:
         """`grades` is the forecast for `asked`, if this task `reads_grades`."""
-        return sigmoid(self.blends[self.serving(model)](self.score(history, asked, grades)))
+        return self._chance(self.blends[self.serving(model)](self.score(history, asked, grades)))
 
     def score(self, history: Transcripts, asked: Transcripts, grades: GradeForecast | None) -> Columns:
         """What the blends weigh, each on about the scale of log odds."""
@@ -76,6 +80,7 @@ class PassTask(OutcomeTask):
         return scores
 
     def calibrate(self, scores: Columns) -> None:
+        self.highest_chance = torch.tensor(HIGHEST_CHANCE)
         for blend in self.blends.values():
             assert isinstance(blend, Blend)
             blend.fit_odds(scores, scores["truth"])
@@ -102,6 +107,9 @@ class PassTask(OutcomeTask):
         task.calibrate(pooled([validation, test]))
         return task, backtest
 
+    def _chance(self, log_odds: Array) -> Array:
+        return np.asarray(sigmoid(log_odds) * self.highest_chance.item())
+
     def _held_out(self, holdout: Holdout, part: int, grades: GradeTask | None, seed: int) -> Columns:
         def score(history: Transcripts, asked: Transcripts) -> Columns:
             if grades is None:
@@ -117,7 +125,7 @@ class PassTask(OutcomeTask):
     def _measure(self, validation: Columns, test: Columns, held_out: str, trainer: Trainer) -> Backtest:
         passed, student = test["truth"], test["student"]
         log_odds = {name: self.blends[name](test) for name in ("base", "bpr", "blend")}
-        chances = {name: sigmoid(own) for name, own in log_odds.items()}
+        chances = {name: self._chance(own) for name, own in log_odds.items()}
         scores: Scores = {
             name: {
                 "brier": float(np.mean((chance - passed) ** 2)),
@@ -136,7 +144,7 @@ class PassTask(OutcomeTask):
         def loss_without(left_out: list[str]) -> Array:
             blend = Blend(whole.prior)
             blend.fit_odds(validation, validation["truth"], left_out=left_out)
-            return np.asarray((sigmoid(blend(test)) - passed) ** 2)
+            return np.asarray((self._chance(blend(test)) - passed) ** 2)
 
         quality.cost_of_leaving_out = dict(costs_of_leaving_out(list(whole.prior), loss_without))
         # Comparing with the average chance keeps both kinds of error visible where few students fail.
