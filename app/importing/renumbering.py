@@ -12,8 +12,10 @@ from models.data.records import YEAR, Course
 from models.data.vocabulary import current_ids
 
 FEWEST_ROWS = 5
-# How long the old code may run on after the new one starts, and how long a course may pause between them.
-OVERLAP, PAUSE = YEAR, 2 * YEAR
+# A title with more codes than this is a heading, such as "Special Topics".
+MOST_CODES = 4
+# How long the old code may run on after the new one starts.
+OVERLAP = YEAR
 
 
 class Renumbering(NamedTuple):
@@ -35,11 +37,11 @@ def find_renumberings(connection: Connection, catalogue: Mapping[str, Course]) -
     for ids in namesakes:
         runs = sorted((min(spans[key]), max(spans[key]), key) for key in ids if spans.get(key))
         sizeable = [run for run in runs if sum(spans[run[2]].values()) >= FEWEST_ROWS]
-        for began, ended, old in sizeable:
-            heirs = [run for run in runs if run[0] > began and run[1] > ended and -OVERLAP <= run[0] - ended <= PAUSE]
+        codes = runs if len(runs) <= MOST_CODES else sizeable
+        for began, ended, old in codes if len(codes) <= MOST_CODES else ():
+            heirs = [run for run in runs if run[0] > began and run[1] > ended and ended - run[0] <= OVERLAP]
             # A code that has only just begun has few rows, and counts where no larger one does.
             heirs = [run for run in heirs if run in sizeable] or heirs
-            # A title such as "Special Topics" has many heirs, and so shows nothing.
-            if len(heirs) == 1 and len(sizeable) <= 4:
+            if len(heirs) == 1:
                 found.append(Renumbering(old, heirs[0][2], catalogue[old].title or "", ended, heirs[0][0]))
     return sorted(found)

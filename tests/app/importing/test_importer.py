@@ -203,3 +203,14 @@ def test_a_resit_in_the_same_term_is_a_second_attempt(any_site):
     assert any_site.rows("term_order, attempt, grade")[:2] == [(2024050, 1, "F"), (2024050, 2, "C")]
     with pytest.raises(CommandError, match="new attempts or corrections"):
         any_site.load(HEADER + resit)
+
+
+@pytest.mark.parametrize(
+    ("years", "students", "found"),
+    [((2019, 2020), 1, 1), ((2010, 2020), 5, 1), (range(2015, 2020), 5, 0), (range(2015, 2020), 1, 0)],
+    ids=["a small course", "after a long pause", "a heading", "a heading of small courses"],
+)
+def test_a_title_that_few_codes_share_in_turn_is_a_renumbering(site, years, students, found):
+    rows = "".join(f"{year}{n},TOP {year},Fall {year},A,Logic\n" for year in years for n in range(students))
+    site.load("student,course,term,grade,title\n" + rows)
+    assert len(site.query("SELECT course_id FROM courses WHERE probable_successor IS NOT NULL")) == found
