@@ -1,5 +1,6 @@
 """Array types and the few group operations that ragged rows need."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -45,3 +46,11 @@ def quantile_by(group: Array, values: Array, share: float, size: int, otherwise:
     counts = np.bincount(group, minlength=size)
     places = np.cumsum(counts) - counts + (share * np.maximum(counts - 1, 0)).astype(int)
     return np.where(counts > 0, ordered[places], otherwise)
+
+
+def moved(values: Array, destinations: Mapping[int, int]) -> Array:
+    """With some columns emptied into others. No destination may be emptied itself."""
+    sources, result = list(destinations), values.copy()
+    np.add.at(result.T, list(destinations.values()), values.T[sources])
+    result.T[sources] = 0
+    return result

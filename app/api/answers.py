@@ -22,10 +22,10 @@ from models.advice.outcomes import Outcomes
 from models.advice.paths import path_through, programmes
 from models.advice.progress import chance, last_term_within, prospects
 from models.advice.remarks import (
-    ALL_MAJORS_POOLED,
     NO_SUCH_SEASON,
     PATH_NOTE,
     about_answer,
+    about_new_registrations,
     about_student,
     why_no_progress,
 )
@@ -51,7 +51,7 @@ class Replies:
     ) -> None:
         self.snapshot, self.adviser, self.student_ids = snapshot, snapshot.adviser, list(records)
         self.explained, self.cases = explained, self.adviser.read(list(records.values()), term, major)
-        self.term = snapshot.label(self.cases.term)
+        self.term, self.major = snapshot.label(self.cases.term), major
 
     def entries(self, listed: Listing, part: str, model: str = "blend") -> list[list[Item]]:
         if self.explained:
@@ -73,17 +73,21 @@ class Replies:
         """What every prediction says, with the `shared` fields and `each` student's. `informative` marks rows used."""
         adviser, cases, history = self.adviser, self.cases, self.cases.history
         informed = np.bincount(history.student, informative, history.count).tolist()
-        unknown, general = adviser.unknown(cases, named), about_answer(adviser, tasks, cases.term)
+        unknown, general = adviser.unknown(cases, named), about_answer(adviser, tasks, cases.term, self.major)
         read = len(cases.attempts.student) + history.count * len(named)
         known = len(history) + history.count * sum(course_id in adviser.vocabulary.index for course_id in named)
         metrics.count_courses(read, read - known)
+        remarks = [
+            about_student(adviser, tasks, record, standing) + about_new_registrations(record, new, cases.term) + general
+            for record, standing, new in zip(cases.records, cases.standings, unknown, strict=True)
+        ]
         return [
             kind(
                 student_id=student_id or None,
                 model_version=adviser.manifest.version,
                 basis="transcript" if informed[own] else "population",
                 unknown_courses=unknown[own],
-                remarks=about_student(adviser, tasks, record, standing) + general,
+                remarks=remarks[own],
                 **self.snapshot.about(record, standing),
                 **shared,
                 **{name: values[own] for name, values in each.items()},
@@ -195,9 +199,9 @@ def path(snapshot: Snapshot, records: Records, query: queries.PathQuery) -> prog
         major = next((own for own in likeliest if own in known), "")
     found = path_through(adviser, cases, major)
     found["terms"] = [own | {"term": snapshot.label(own["term"])} for own in found["terms"]]
+    remarks = found.pop("remarks")
     reply = replies.build(progress_schemas.Path, ["path"], found | {"note": PATH_NOTE}, {})[0]
-    if not major and len(adviser.major_names) > 1:
-        reply.remarks.append(ALL_MAJORS_POOLED)
+    reply.remarks += remarks
     return reply
 
 

@@ -131,6 +131,7 @@ def _losses(manifest: Manifest, versions: Store) -> list[str]:
 
 def _print_quality(manifest: Manifest) -> None:
     from models.artifacts.card import figure
+    from models.tasks.findings import model_warnings
 
     rows = [
         (task, measure, figure(value), figure(quality.scores["base"].get(measure)), f"{quality.questions:,}")
@@ -140,5 +141,5 @@ def _print_quality(manifest: Manifest) -> None:
     print_table(["task", "measure", "blend", "base", "test questions"], rows)
     for task, reason in manifest.skipped.items():
         print(f"Skipped {task}: {reason}")
-    for warning in manifest.warnings:
+    for warning in model_warnings(manifest):
         print(f"Warning: {warning}")

@@ -13,7 +13,7 @@ from app.report.plots import Plot, appendix_plots, gain_plot, main_plots
 from models.arrays import Array
 from models.artifacts.card import figure
 from models.data.records import SMALLEST_GROUP
-from models.evaluation.backtest import Backtest
+from models.evaluation.backtest import Backtest, out_of_range
 from models.pipeline import Evaluation
 from models.tasks.registry import TASKS
 from models.tasks.task import Task
@@ -49,16 +49,12 @@ class Section:
         return _BY_STUDENT if "left out" in held_out else _IN_TIME if held_out.startswith("the ") else _BY_COURSE
 
     @property
-    def unacceptable(self) -> list[str]:
-        """The blend's measures that lie outside their acceptable range."""
-        scores, measures = self.backtest.quality.scores["blend"], self.task.measures
-        values = {name: value for name, value in scores.items() if value is not None}
-        return [name for name, value in values.items() if not measures[name].accepts(value)]
+    def unacceptable(self) -> dict[str, str]:
+        return out_of_range(self.backtest.quality.scores["blend"], self.task.measures)
 
     @property
     def warnings(self) -> list[str]:
-        quality, measures = self.backtest.quality, self.task.measures
-        found = [measures[name].warning.format(quality.scores["blend"][name]) for name in self.unacceptable]
+        quality, found = self.backtest.quality, list(self.unacceptable.values())
         found += [
             f"It is worse than the simple method for: {own.name}." for own in self.slices[1:] if own.gain.is_below(0)
         ]

@@ -75,7 +75,7 @@ def write_contacts(file: BinaryIO, for_sheets: bool, adviser: Adviser, terms: Te
         "standing": [own.standing.kind for own in found],
         "last_term": [terms.label(own.standing.last_term) for own in found],
         "declared_majors": ["; ".join(own.record.declared_majors) or None for own in found],
-        "reasons": ["; ".join(reasons(adviser, own)) or None for own in found],
+        "reasons": ["; ".join(reasons(adviser, own, terms.label)) or None for own in found],
     }
     columns = {name: [getattr(own, name) for own in found] for name in (*_CHANCES, "about_finished")}
     columns["registered"] = [own.standing.registered for own in found]

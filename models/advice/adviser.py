@@ -9,7 +9,7 @@ import numpy as np
 from models.advice.caseload import Caseload
 from models.advice.eligibility import Eligibility
 from models.advice.listing import Listing, rounded, top
-from models.arrays import Array
+from models.arrays import Array, moved
 from models.data.declarations import NO_MAJOR, major_inputs
 from models.data.records import NO_TERM, Course, Record
 from models.data.terms import Present
@@ -17,6 +17,7 @@ from models.data.transcripts import by_column, encode
 from models.data.vocabulary import department_of, departments_named
 from models.estimators.features import ChoiceQuery
 from models.estimators.registrations import Registrations
+from models.tasks.findings import doubts_about
 from models.tasks.forecaster import Forecaster
 from models.tasks.grades import GradeTask
 from models.tasks.later import LaterTask
@@ -53,6 +54,9 @@ class Adviser:
         self.departments = np.array([department_of(course) or "" for course in courses])
         self.department_names = set(self.departments.tolist())
         self.students = forecaster.facts.students.numpy()
+        self.doubts = {task: doubts_about(self.manifest, task) for task in self.manifest.tasks}
+        # Registrations for the courses that training did not see.
+        self.new_courses = {key: n for key, n in campus.registrations.items() if key not in self.vocabulary.index}
         self.registrations: Registrations | None = None
         # Of the students who will return in the coming term, the share who have registered.
         self.registered_share = 0.0
@@ -99,9 +103,11 @@ class Adviser:
             chances = self.forecaster.need(NextTermTask)(cases.query, self.registrations_for(cases.term))
         else:
             chances = self.forecaster.need(LaterTask)(cases.query)
-            if self.forecaster.get(NextTermTask):
-                # Later includes next term, of which newer cohorts and registrations say more.
-                np.maximum(chances, self.course_chances(cases, "next_term"), out=chances)
+        if self.eligibility.superseded:
+            chances = np.minimum(moved(chances, self.eligibility.superseded), 1)
+        if horizon == "later" and self.forecaster.get(NextTermTask):
+            # Later includes next term, of which newer cohorts and registrations say more.
+            np.maximum(chances, self.course_chances(cases, "next_term"), out=chances)
         chances[cases.query.registered.student, cases.query.registered.course] = 1
         return np.asarray(chances)
 

@@ -71,6 +71,9 @@ class Eligibility:
         index = vocabulary.index
         self.renumberings = [(index[old], index[new]) for old, new in pairs if index.get(old, index[new]) != index[new]]
         self.other_codes = _other_codes(pairs, index)
+        # An old code that someone has registered for still runs.
+        ended = {old: new for old, new in self.renumberings if vocabulary.course_ids[old] not in registered}
+        self.superseded = {old: _newest(old, ended) for old in ended}
         self._link_closures(vocabulary.course_ids)
         self._link_requisites(choices, vocabulary.index)
         self._read_seasons(manifest.calendar.seasons)
@@ -222,6 +225,13 @@ def _other_codes(renumberings: list[tuple[str, str]], index: Mapping[str, int]) 
         codes = joined.get(old, {old}) | joined.get(new, {new})
         joined |= dict.fromkeys(codes, codes)
     return {index[key]: sorted(codes - {key}) for key, codes in joined.items() if key in index}
+
+
+def _newest(code: int, successors: Mapping[int, int]) -> int:
+    codes = [code]
+    while successors.get(codes[-1], code) not in codes:
+        codes.append(successors[codes[-1]])
+    return codes[-1]
 
 
 def _number_courses(course_ids: list[str], current: Mapping[str, str]) -> dict[str, int]:

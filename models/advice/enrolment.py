@@ -35,16 +35,20 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
         continuing += flow.continuing
         new_registered += flow.newcomers_registered
     counts = registered.astype(int)
-    expected, low, high, draws = task(term, counts, Flow(continuing, flow.offered, new_registered) if flow else None)
+    flow = Flow(continuing, flow.offered, new_registered) if flow else None
+    expected, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
     is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
     shown = (adviser.eligibility.offered(term) & is_large) | (counts > 0)
 
     def describe(index: int) -> Item:
         capacity = adviser.eligibility.courses[index].capacity
+        running = draws[draws[:, index] > 0, index]
         figures = {"expected": expected, "low": low, "high": high, "registered": counts}
         return {name: own[index].item() for name, own in figures.items()} | {
             "course_id": adviser.course_ids[index],
             "title": adviser.titles[index],
+            "run_probability": round(len(running) / len(draws), 2),
+            "expected_if_run": float(np.median(running)) if len(running) else None,
             "capacity": capacity,
             "overflow_probability": None if capacity is None else round(float((draws[:, index] > capacity).mean()), 2),
         }

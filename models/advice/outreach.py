@@ -1,6 +1,6 @@
 """Whom to call first. Reasons are facts from the record, and nobody is given a label."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from models.advice.adviser import Adviser
 from models.advice.progress import chance, prospects
 from models.advice.standing import Standing
-from models.data.records import Attempt, Record, Status
+from models.data.records import NO_TERM, Attempt, Record, Status
+from models.data.terms import Present
 
 Order = Literal["stop_out", "setback"]
 MOST_REASONS = 3
@@ -44,19 +45,23 @@ def in_calling_order(found: Iterable[Contact], order: Order) -> list[Contact]:
     return sorted(found, key=urgency)
 
 
-def reasons(adviser: Adviser, contact: Contact) -> list[str]:
-    """The weightiest first."""
+def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | None]) -> list[str]:
+    """The weightiest first. `label` names a term."""
     present, attempts = adviser.present, contact.record.attempts
     past = [own for own in attempts if own.term < present.coming and own.status != Status.TRANSFER]
     ended = [own for own in past if own.status in (Status.PASSED, Status.FAILED, Status.WITHDRAWN)]
     running = [own for own in past if own.term == present.latest and present.running]
     terms = sorted({own.term for own in ended if not (running and own.term == present.latest)})
     last, before = ([own for own in ended if own.term in terms[back:][:1]] for back in (-1, -2))
+    is_recent = not terms or present.after(terms[-1]) >= (present.latest if present.running else present.coming)
+    then = "last term" if is_recent else f"in {label(terms[-1])}"
     found = ["has about as many credits as students who finished"] * contact.about_finished
     if contact.standing.kind == "away":
         found.append("not enrolled in the latest term")
+    elif _is_back_from_a_break(past, present):
+        found.append("is back after a break")
     for status, verb in ((Status.FAILED, "failed"), (Status.WITHDRAWN, "withdrew from")):
-        for courses, when in ((running, "this term"), (last, "last term")):
+        for courses, when in ((running, "this term"), (last, then)):
             if count := sum(own.status == status for own in courses):
                 found.append(f"{verb} {count} of {_courses(len(courses))} {when}")
     if adviser.registered_share and not contact.standing.registered and contact.standing.kind != "graduated":
@@ -64,7 +69,7 @@ def reasons(adviser: Adviser, contact: Contact) -> list[str]:
     setbacks = {own.course_id for own in ended if own.status != Status.PASSED and own.term != present.latest}
     if retaken := sum(own.course_id in setbacks for own in running):
         found.append(f"is retaking {_courses(retaken)}")
-    found += _about_grades(adviser, last, before if len(terms) > 1 else [])
+    found += _about_grades(adviser, last, before if len(terms) > 1 else [], then)
     latest = [own for own in past if own.term == contact.standing.last_term]
     if len(terms) > 1 and 2 * len(latest) <= len(before if latest == last else last):
         found.append(f"took only {_courses(len(latest))} in their latest term")
@@ -73,12 +78,17 @@ def reasons(adviser: Adviser, contact: Contact) -> list[str]:
     return found[:MOST_REASONS]
 
 
-def _about_grades(adviser: Adviser, last: list[Attempt], before: list[Attempt]) -> list[str]:
+def _is_back_from_a_break(past: list[Attempt], present: Present) -> bool:
+    *_, before, latest = NO_TERM, NO_TERM, *sorted({own.term for own in past})
+    return before != NO_TERM and present.after(before) < latest
+
+
+def _about_grades(adviser: Adviser, last: list[Attempt], before: list[Attempt], then: str) -> list[str]:
     scale, now, earlier = adviser.scale, _average(last), _average(before)
     if now is not None and earlier is not None and scale.height(earlier) - scale.height(now) > NOTABLE_SHARE:
-        return [f"average grade went from {earlier:.1f} to {now:.1f} last term"]
+        return [f"average grade went from {earlier:.1f} to {now:.1f} {then}"]
     if now is not None and scale.height(now) < max(scale.height(scale.pass_mark), 0.4) + NOTABLE_SHARE:
-        return [f"average grade was {now:.1f} last term"]
+        return [f"average grade was {now:.1f} {then}"]
     return []
 
 

@@ -8,12 +8,16 @@ from models.advice.eligibility import UNDER_WAY
 from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.arrays import Array
+from models.data.dataset import FINISHING_SHARE
 from models.data.records import SMALLEST_GROUP
 from models.errors import UnsupportedError
-from models.estimators.scheduling import CORE_SHARE, Programme, Rules
+from models.estimators.scheduling import CORE_SHARE, Path, Programme, Rules
 from models.tasks.grades import GradeTask
 from models.tasks.passing import PassTask
 from models.tasks.paths import PathTask
+
+# If more than this share of the core has stopped running, the curriculum has changed.
+CHANGED_CORE_SHARE = 0.2
 
 
 class CatalogueRules(Rules):
@@ -90,7 +94,30 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
             for term, courses, free in path.terms
         ],
         "unplaced": [entries[course] for course in path.unplaced],
+        "remarks": _remarks(adviser, major, curriculum, path),
     }
+
+
+def _remarks(adviser: Adviser, major: str, curriculum: Programme, path: Path) -> list[str]:
+    remarks = []
+    if not major and len(adviser.major_names) > 1:
+        remarks.append("This path follows graduates of all majors together, so it can hold other fields' courses.")
+    if not adviser.manifest.data.graduates:
+        remarks.append("No degrees are on record, so students who left with many credits stand in for graduates.")
+    is_core = curriculum.share >= CORE_SHARE
+    is_core[[old for old, _ in adviser.eligibility.renumberings]] = False
+    gone = np.count_nonzero(is_core & ~curriculum.runs[0])
+    if gone > CHANGED_CORE_SHARE * is_core.sum():
+        remarks.append(
+            f"{gone} of the graduates' {is_core.sum()} core courses no longer run, so the path may lack the courses "
+            "that replaced them. Load a catalogue with equivalences, and train again."
+        )
+    if path.carried >= FINISHING_SHARE * curriculum.total and len(path.terms) > len(curriculum.calendar.main_seasons):
+        remarks.append(
+            "This student has about as many credits as graduates. The path is long because of courses that most "
+            "graduates took, which may not be required."
+        )
+    return remarks
 
 
 def _entry(adviser: Adviser, index: int, share: Array) -> Item:

@@ -5,32 +5,44 @@ from collections.abc import Sequence
 from models.advice.adviser import Adviser
 from models.advice.progress import is_long_gone
 from models.advice.standing import Standing
-from models.data.records import NO_TERM, YEAR, Record
+from models.data.records import NO_TERM, YEAR, Record, Status
 from models.tasks.landmarks import LONGEST_AWAY
-from models.tasks.registry import TASKS
 
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
 PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
-ALL_MAJORS_POOLED = "This path follows the graduates of all majors together, so it can hold courses of other fields."
 _NOT_CURRENT = {
     "away": "This student was not enrolled in the latest term. These forecasts suppose that they return.",
     "graduated": "This student has graduated. These forecasts suppose that they enrol again.",
 }
 
 
-def about_answer(adviser: Adviser, tasks: Sequence[str], term: int) -> list[str]:
+def about_answer(adviser: Adviser, tasks: Sequence[str], term: int, major: str = "") -> list[str]:
     manifest, present = adviser.manifest, adviser.present
-    remarks = [
-        f"{TASKS[name].title}: the model did not beat the simple method in its test, so this is {TASKS[name].base}."
-        for name in tasks
-        if manifest.tasks[name].served_by == "base" and not (name == "next_term" and adviser.registrations_for(term))
-    ]
+    # Registrations correct the next term's forecast, so the test without them does not speak for it.
+    tested = [name for name in tasks if not (name == "next_term" and adviser.registrations_for(term))]
+    remarks = [doubt for name in tested for doubt in adviser.doubts[name]]
+    if major:
+        remarks.append(f"These forecasts suppose that the student has declared {major}, and goes on in it.")
     if "next_term" in tasks and term != NO_TERM:
         if term % YEAR not in manifest.calendar.seasons:
             remarks.append(NO_SUCH_SEASON)
         if term > present.coming:
             remarks.append("This term is after the coming one. The forecast knows only the courses on the record.")
     return remarks
+
+
+def about_new_registrations(record: Record, unknown: Sequence[str], term: int) -> list[str]:
+    """`unknown` are the record's courses that the model has not seen, and that no list can hold."""
+    if not unknown or term == NO_TERM:
+        return []
+    courses = [own.course_id for own in record.attempts if (own.term, own.status) == (term, Status.IN_PROGRESS)]
+    new = ", ".join(course for course in unknown if course in courses)
+    return [f"Also registered for {new}, of which the model knows nothing."] if new else []
+
+
+def about_new_courses(adviser: Adviser) -> list[str]:
+    new = ", ".join(f"{course} ({students})" for course, students in sorted(adviser.new_courses.items()))
+    return [f"These courses are new to the model, so only their registrations are known: {new}."] if new else []
 
 
 def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standing: Standing) -> list[str]:

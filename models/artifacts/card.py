@@ -1,6 +1,8 @@
 """The model card stored with each version."""
 
 from models.artifacts.manifest import Manifest
+from models.evaluation.quality import Quality
+from models.tasks.findings import model_warnings
 from models.tasks.registry import TASKS
 
 _USE = """\
@@ -29,7 +31,7 @@ def model_card(manifest: Manifest) -> str:
     ]
     if "majors" in manifest.quality and not data.majors_recorded:
         lines.append("No majors are recorded, so a major is the department of most of a student's later courses.\n")
-    lines += [f"**Warning:** {warning}\n" for warning in manifest.warnings]
+    lines += [f"**Warning:** {warning}\n" for warning in model_warnings(manifest)]
     for task, quality in manifest.quality.items():
         measures = list(quality.scores["blend"])
         lines += [
@@ -41,9 +43,17 @@ def model_card(manifest: Manifest) -> str:
                 for model, scores in quality.scores.items()
             ),
             "",
+            *_members(quality),
         ]
     lines += [f"## {TASKS[task].title}\n\nSkipped. {reason}\n" for task, reason in manifest.skipped.items()]
     return "\n".join([*lines, _USE])
+
+
+def _members(quality: Quality) -> list[str]:
+    weights = ", ".join(f"{name} {weight:.2f}" for name, weight in quality.weights.items())
+    costs = ", ".join(f"{name} {cost:+.1%}" for name, cost in quality.cost_of_leaving_out.items())
+    lines = {"Weights in the blend": weights, "Change in the test loss when a member is left out": costs}
+    return [f"{label}: {figures}.\n" for label, figures in lines.items() if figures]
 
 
 def figure(value: float | None) -> str:

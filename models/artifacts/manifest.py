@@ -48,20 +48,6 @@ class Manifest(BaseModel):
     calendar: Calendar
     vocabulary: Vocabulary
 
-    @property
-    def warnings(self) -> list[str]:
-        found = [
-            f"{task} could not be tested on so few terms or students."
-            for task in self.tasks
-            if task not in self.quality
-        ]
-        for task, quality in self.quality.items():
-            if quality.served_by == "base":
-                found.append(f"{task} lost to its base ({quality.headline}), so the base answers.")
-            if quality.thin:
-                found.append(f"{task} was tested on only {quality.students} students, so its figures are rough.")
-        return found
-
     def losses_from(self, current: "Manifest") -> list[str]:
         """The ways in which this version is worse than the `current` one."""
         lost = [

@@ -18,12 +18,9 @@ BEYOND_CHANCE = 1.96
 class Measure(NamedTuple):
     label: str
     meaning: str
-    # Outside this range, the report gives the warning, which has a place for the value.
+    # Outside this range, users get the warning, which has a place for the value.
     acceptable: tuple[float, float] = (-np.inf, np.inf)
     warning: str = ""
-
-    def accepts(self, value: float) -> bool:
-        return self.acceptable[0] <= value <= self.acceptable[1]
 
 
 CALIBRATION = Measure(
@@ -76,3 +73,12 @@ def assess(held_out: str, tested: Tested, scores: Scores, weights: Mapping[str, 
         clearly_worse=lost,
         served_by="base" if lost else "blend",
     )
+
+
+def out_of_range(scores: Mapping[str, float | None], measures: Mapping[str, Measure]) -> dict[str, str]:
+    """The warning for each of one model's `scores` that is not acceptable."""
+    return {
+        name: measure.warning.format(value)
+        for name, measure in measures.items()
+        if (value := scores.get(name)) is not None and not measure.acceptable[0] <= value <= measure.acceptable[1]
+    }

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.arrays import Array
+from models.arrays import Array, moved
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, YEAR
@@ -111,8 +111,10 @@ class EnrolmentTask(Task):
         by_newcomers = registered.course[query.history.terms_enrolled[registered.student] == 0]
         return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)))
 
-    def forward(self, term: int, registered: Array, flow: Flow | None) -> EnrolmentForecast:
-        """Without a `flow`, it goes by the same term a year before."""
+    def forward(
+        self, term: int, registered: Array, flow: Flow | None, superseded: Mapping[int, int]
+    ) -> EnrolmentForecast:
+        """Without a `flow`, it goes by the same term a year before. `superseded` codes give way to their new ones."""
         season = self.blueprint.calendar.season_index(np.asarray(term))
         last_year, weight = self.last_year.numpy()[season], self.flow_weight.item()
         to_come, offered = np.maximum(last_year - registered, 0), np.ones(len(registered))
@@ -125,9 +127,9 @@ class EnrolmentTask(Task):
             offered = flow.offered
         rng, shape = np.random.default_rng(0), (DRAWS, len(to_come))
         counts = rng.poisson(to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
-        draws = registered + counts * (rng.random(shape) < offered)
+        draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
         low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
-        expected = median if follows_students else (registered + to_come).round(1)
+        expected = median if follows_students else (registered + moved(to_come, superseded)).round(1)
         return EnrolmentForecast(expected, np.minimum(low, expected), np.maximum(high, expected), draws)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
@@ -173,7 +175,7 @@ class EnrolmentTask(Task):
             query = ProgressQuery(history, terms, history.last_term, declared)
             returning = self.returning(progress, query, past.present.latest)
             flow = self.flow(courses, replace(ChoiceQuery.of(history, terms), declared=declared), returning, None)
-        forecast = self(term, np.zeros(len(flow.offered)), flow)
+        forecast = self(term, np.zeros(len(flow.offered)), flow, {})
         live = np.unique(rows.course[(rows.term >= term - YEAR) & (rows.term < term)])
         actual, last_year = (self._counts(rows.course[rows.term == own]).numpy() for own in (term, term - YEAR))
         columns = {"actual": actual, "base": last_year, "blend": forecast.expected}

@@ -1,7 +1,9 @@
 """Courses, enrolment and progress on records as they stand in registration week."""
 
 from collections import Counter
+from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -173,7 +175,7 @@ def test_without_degrees_a_finishing_student_is_not_called_first(forecaster):
     assert (last.student_id, last.about_finished, last.stop_out_probability) == (finishing, True, None)
     assert last.return_probability < 0.3
     assert not first.about_finished
-    assert reasons(adviser, last)[0] == "has about as many credits as students who finished"
+    assert reasons(adviser, last, str)[0] == "has about as many credits as students who finished"
 
 
 def test_a_degree_holder_who_took_one_more_course_has_not_dropped_out(with_degrees):
@@ -208,3 +210,28 @@ def test_a_path_follows_a_core_course_to_its_probable_new_code(quick):
     for code in ("NEW 101", "OLD 001"):
         assert listed(row(code, "failed"))[0] == ("NEW 101", True, True)
         assert not {"NEW 101", "OLD 001"} & {course for course, *_ in listed(row(code))}
+
+
+def test_an_old_codes_students_are_expected_under_its_newest_code(forecaster):
+    records = planted_records()
+    student = in_year(records, 2)[0]
+    codes = ["ART 300", "ART 301", "ART 302"]
+    renumbered = [Course(old, probable_successor=new) for old, new in pairwise(codes)]
+
+    def forecast(adviser):
+        seats = {own["course_id"]: own["expected"] for _, own in expected_enrolment(adviser, [records], COMING)}
+        return [np.array([own[code] for code in codes]) for own in (chances(adviser, student), seats)]
+
+    (chance, seats), (moved_chance, moved_seats) = (forecast(adviser_of(forecaster, *own)) for own in ([], renumbered))
+    assert moved_chance == pytest.approx([0, 0, min(chance.sum(), 1)])
+    assert moved_seats == pytest.approx([0, 0, seats.sum()], rel=0.15)
+    assert forecast(adviser_of(forecaster, *renumbered, registrations={"ART 300": 1}))[0][0] == chance[0] > 0
+
+
+def test_a_course_that_may_not_run_shows_its_demand_if_it_does(forecaster):
+    doubtful = deepcopy(forecaster)
+    doubtful.tasks["enrolment"].layout.served_by = "blend"
+    doubtful.tasks["next_term"].offered.fill_(0.3)
+    found = {own["course_id"]: own for _, own in expected_enrolment(adviser_of(doubtful), [planted_records()], COMING)}
+    assert (found["ART 300"]["expected"], found["ART 300"]["run_probability"]) == (0, pytest.approx(0.3, abs=0.06))
+    assert found["ART 300"]["expected_if_run"] > 10

@@ -53,12 +53,13 @@ export function enrolment({ signal }) {
       const rows = chosen.slice(0, limit).map((own) => [
         course(own),
         `${own.expected} (${own.low} to ${own.high})`,
+        own.run_probability < 0.9 && own.expected_if_run ? `${percent(own.run_probability)}, with ${own.expected_if_run}` : percent(own.run_probability),
         own.registered,
         own.capacity ?? "–",
         own.overflow_probability > 0.5 ? tag(percent(own.overflow_probability), "bad") : percent(own.overflow_probability),
       ]);
       const more = chosen.length > limit && button(`Show more of the ${chosen.length}`, () => show(text, 3 * limit));
-      fill(place, table(["Course", "Expected (80% range)", "Registered", "Seats", "May overflow"], rows), more);
+      fill(place, table(["Course", "Expected (80% range)", "Will run", "Registered", "Seats", "May overflow"], rows), more);
     };
     show("");
     return [

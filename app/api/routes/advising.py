@@ -111,7 +111,7 @@ async def get_outreach(
         students = [
             own._asdict()
             | snapshot.about(own.record, own.standing)
-            | {"registered": own.standing.registered, "reasons": reasons(adviser, own)}
+            | {"registered": own.standing.registered, "reasons": reasons(adviser, own, snapshot.label)}
             for own in in_calling_order(found, query.order)[: query.limit]
         ]
         return progress.Outreach(

@@ -20,7 +20,7 @@ from app.institution.text import squeeze
 from models.advice.difficulty import difficulties
 from models.advice.enrolment import expected_enrolment
 from models.advice.listing import Item
-from models.advice.remarks import about_answer
+from models.advice.remarks import about_answer, about_new_courses
 from models.data.records import YEAR, Course, Requirement
 from models.data.vocabulary import department_of, departments_named
 from models.errors import UnsupportedError
@@ -89,7 +89,7 @@ async def get_enrolment(service: Reading, query: Annotated[queries.EnrolmentQuer
 
     if term not in snapshot.enrolment:
         snapshot.enrolment[term] = await service.read(forecast, LONG_SECONDS)
-    remarks = about_answer(adviser, ["enrolment"], term)
+    remarks = about_answer(adviser, ["enrolment"], term) + about_new_courses(adviser)
     if term != present.coming:
         remarks = ["This is not the coming term, so it goes only by the last term of its season and by registrations."]
     in_department = adviser.in_department(query.department)

@@ -12,6 +12,7 @@ from app.api.problems import documented
 from app.api.schemas import records
 from app.api.service import Service
 from models.advice.paths import programmes
+from models.tasks.findings import model_warnings
 
 router = APIRouter(tags=["operations"])
 PAGE = Path(__file__).parent.parent / "page"
@@ -30,7 +31,7 @@ async def get_model(service: Monitoring) -> records.ModelSummary:
         letters=snapshot.letters,
         majors=adviser.vocabulary.input_majors,
         path_majors=programmes(adviser),
-        warnings=adviser.manifest.warnings,
+        warnings=model_warnings(adviser.manifest),
     )
 
 

@@ -42,7 +42,7 @@ async def get_transcript(service: Reading, student_id: StudentId) -> records.Tra
 
 @router.put("/{student_id:path}/transcript", responses=documented(400, 413))
 async def put_transcript(service: Writing, student_id: ChangedStudentId, body: TranscriptBody) -> records.Transcript:
-    """Replace a whole transcript, or add a student. Predictions follow at once, with no retraining."""
+    """Replace a whole transcript, or add a student. Their predictions follow at once, with no retraining."""
     if student_id != student_id.strip():
         raise invalid("an id cannot begin or end with a space", "path", "student_id")
 

@@ -97,6 +97,8 @@ class ExpectedEnrolment(BaseModel):
     expected: float = Field(description="Students, new ones included: as likely to be too high as too low.")
     low: float = Field(description="The lower end of an 80% range. It is 0 for a course that may well not run.")
     high: float = Field(description="The upper end of that range.")
+    run_probability: float = Field(description="Of having any students. Under a half, `expected` is usually 0.")
+    expected_if_run: float | None = Field(description="The median if it has any; null if none are foreseen.")
     registered: int = Field(description="Students registered so far.")
     capacity: Capacity
     overflow_probability: float | None = Field(description="Of demand exceeding `capacity`; null without one.")
@@ -123,7 +125,7 @@ class ModelSummary(BaseModel):
     data: DataSummary = Field(description="What it was trained on.")
     quality: dict[str, Quality] = Field(description="By task, as measured at training.")
     skipped: dict[str, str] = Field(description="Tasks that the data cannot support, with the reason.")
-    warnings: list[str] = Field(description="Tasks that are served by their base, or were tested on thin data.")
+    warnings: list[str] = Field(description="Tasks that lost to their base, were off the mark, or had a thin test.")
 
 
 class Health(BaseModel):

@@ -161,7 +161,7 @@ def test_a_path_says_when_no_major_has_enough_graduates_of_its_own(site, transcr
     with site.serving() as server, server.client(site.key()) as api:
         api.put("/v1/students/undeclared/transcript", json={"courses": []})
         path = api.get("/v1/students/undeclared/path").json()
-    assert (path["major"], "all majors together" in path["remarks"][-1]) == (None, True)
+    assert (path["major"], any("all majors together" in own for own in path["remarks"])) == (None, True)
 
 
 def test_a_task_that_the_data_cannot_support_says_why(site, transcripts):

@@ -66,6 +66,14 @@ def test_the_coming_term_and_registrations_follow_the_database_with_no_training(
     assert {own["course_id"]: own["registered"] for own in reply["courses"] if own["registered"]} == {"MATH 101": 30}
 
 
+def test_a_registration_for_a_new_course_is_not_passed_over_in_silence(site, university):
+    with site.adopt(university).serving() as server, server.client(site.key()) as api:
+        site.load("student,course,term,grade\nS000001,NEW 999,Fall 2026,\n")
+        enrolment, outlook = (api.get(f"/v1/{path}").json() for path in ("enrolment", "students/S000001/outlook"))
+    assert "NEW 999 (1)" in enrolment["remarks"][-1]
+    assert "Also registered for NEW 999, of which the model knows nothing." in outlook["remarks"]
+
+
 def test_a_past_term_is_refused_and_an_unknown_season_is_answered_with_the_reason(week):
     for path in ("students/S000001/courses", "students/S000001/outlook", "enrolment"):
         reply = week.api.get(f"/v1/{path}", params={"term": "Spring 2026"})
@@ -162,6 +170,8 @@ def test_another_major_changes_the_courses(week):
         return sum(own["probability"] for own in listed["courses"])
 
     assert chemistry_courses("chemistry") > chemistry_courses("Mathematics") + 0.5
+    supposed = week.get("students/S000001/outlook", major="chemistry")["remarks"]
+    assert "These forecasts suppose that the student has declared Chemistry, and goes on in it." in supposed
     assert "It knows Biology" in week.api.get("/v1/students/S000001/outlook?major=Alchemy").json()["detail"]
 
 

@@ -1,0 +1,35 @@
+"""What the backtests found that a user should know, in the words that `train`, the card and replies share."""
+
+from models.artifacts.manifest import Manifest
+from models.evaluation.backtest import out_of_range
+from models.tasks.registry import TASKS
+
+
+def model_warnings(manifest: Manifest) -> list[str]:
+    untested = [task for task in manifest.tasks if task not in manifest.quality]
+    found = [f"{task} could not be tested on so few terms or students." for task in untested]
+    for task, quality in manifest.quality.items():
+        if quality.clearly_worse:
+            consequence = ", so the base answers" * (quality.served_by == "base")
+            found.append(f"{task} lost to its base ({quality.headline}){consequence}.")
+        found += [f"{task}: {warning}" for warning in _off_the_mark(manifest, task)]
+        if quality.thin:
+            found.append(f"{task} was tested on only {quality.students} students, so its figures are rough.")
+    return found
+
+
+def doubts_about(manifest: Manifest, task: str) -> list[str]:
+    """For a reply. A test of few students misses a range by chance, so it is quoted only if it was clearly lost."""
+    title, base, quality = TASKS[task].title, TASKS[task].base, manifest.quality.get(task)
+    found = [] if quality is None or quality.thin else _off_the_mark(manifest, task)
+    doubts = [f"{title}, as last tested: {warning}" for warning in found]
+    if manifest.tasks[task].served_by == "base":
+        return [f"{title}: the model did not beat the simple method in its test, so this is {base}.", *doubts]
+    if quality and quality.clearly_worse:
+        return [f"{title}: in its test, the model did worse than {base}.", *doubts]
+    return doubts
+
+
+def _off_the_mark(manifest: Manifest, task: str) -> list[str]:
+    quality = manifest.quality[task]
+    return list(out_of_range(quality.scores[quality.served_by], TASKS[task].measures).values())
