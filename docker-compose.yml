@@ -11,6 +11,10 @@ x-coursecast: &coursecast
     COURSECAST_DATABASE_URL: postgresql://coursecast@database/coursecast
     # Kept out of the URL, so that any character can be in it.
     PGPASSWORD: ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env}
+    COURSECAST_MAX_FILE_MB: ${COURSECAST_MAX_FILE_MB:-}
+    COURSECAST_PROCESSES: ${COURSECAST_PROCESSES:-}
+    COURSECAST_THREADS: ${COURSECAST_THREADS:-}
+    COURSECAST_ROOT_PATH: ${COURSECAST_ROOT_PATH:-}
   depends_on:
     migrate:
       condition: service_completed_successfully

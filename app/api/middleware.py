@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import orjson
 from fastapi import HTTPException, Response
+from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
@@ -49,8 +50,11 @@ class KeyCheck:
             # A proxy has taken the root path off, and mounted files are found only with it.
             scope["path"] = root + scope["path"]
         try:
-            refusal = await _admit(scope, headers) if scope["path"].removeprefix(root).startswith(PRIVATE) else None
-            await (refusal or self.app)(scope, limited, stamped)
+            path = scope["path"].removeprefix(root)
+            refusal = await _admit(scope, headers) if path.startswith(PRIVATE) else None
+            # The page finds its files relative to the final slash.
+            app = self.app if path else RedirectResponse(f"{root}/")
+            await (refusal or app)(scope, limited, stamped)
         finally:
             _record(scope, headers, status, time.perf_counter() - started)
 

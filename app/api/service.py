@@ -63,6 +63,8 @@ class Service:
         self._refreshing, self._loader = asyncio.Lock(), ThreadPoolExecutor(1)
         # One long job at a time, so that a burst of them cannot take every thread and the memory.
         self._long_job = asyncio.Lock()
+        # Writers take turns in the database anyway. Waiting here instead leaves the threads to readers.
+        self._turn_to_write = asyncio.Lock()
 
     async def key(self, key: bytes) -> tuple[str, str] | None:
         """The name and scope of a key that is in use."""
@@ -109,7 +111,9 @@ class Service:
 
         # A write that has begun cannot be called back, so none begins on a database that is not answering.
         await self.lookup.revision()
-        return await asyncio.wait_for(asyncio.to_thread(run), LOCK_SECONDS + ANSWER_SECONDS)
+        async with asyncio.timeout(LOCK_SECONDS) as waiting, self._turn_to_write:
+            waiting.reschedule(None)
+            return await asyncio.to_thread(run)
 
     async def finish_erasures(self) -> None:
         await asyncio.to_thread(flush_erased, self.engine)

@@ -100,6 +100,7 @@ def reading(engine: Engine) -> Iterator[Connection]:
     with engine.connect() as connection:
         if connection.dialect.name == "postgresql":
             connection.execution_options(isolation_level="REPEATABLE READ")
+            _limit_waiting(connection)
         yield connection
 
 
@@ -108,11 +109,14 @@ def writing(engine: Engine) -> Iterator[Connection]:
     """Writers of records take turns, so an import, a new transcript and an erasure never interleave."""
     with engine.execution_options(writing=True).begin() as connection:
         if connection.dialect.name == "postgresql":
-            connection.execute(
-                text(f"SET LOCAL lock_timeout = '{connection.get_execution_options()['lock_seconds']}s'")
-            )
+            _limit_waiting(connection)
             connection.execute(select(tables.institution.c.id).with_for_update())
         yield connection
+
+
+def _limit_waiting(connection: Connection) -> None:
+    """The server would keep a session waiting for a lock, even after its client has gone."""
+    connection.execute(text(f"SET LOCAL lock_timeout = '{connection.get_execution_options()['lock_seconds']}s'"))
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:

@@ -5,13 +5,15 @@ SQLAlchemy writes the statements once. Its execution layer, or a hop to a thread
 
 import asyncio
 import json
+import socket
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import psycopg
 from psycopg_pool import AsyncConnectionPool
-from sqlalchemy import ClauseElement, ColumnElement, Engine, any_, bindparam, column, exc, func, select
+from sqlalchemy import ClauseElement, ColumnElement, Engine, any_, bindparam, column, event, exc, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.types import NullType
 
@@ -104,6 +106,10 @@ class _Postgres:
             configure=_prepare_if_direct,
             open=False,
         )
+        # The engine's connections, on which threads do the slower reads and the writes.
+        self.blocking: set[psycopg.Connection[Any]] = set()
+        event.listen(engine, "connect", lambda connection, _: self.blocking.add(connection), insert=True)
+        event.listen(engine, "close", lambda connection, _: self.blocking.discard(connection))
 
     def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
         # Given an array, the planner would start afresh for each request.
@@ -117,11 +123,21 @@ class _Postgres:
             return query.result()
         query.cancel()
         query.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._free_threads()
         await self.pool.drain()
         raise TimeoutError
 
     async def close(self) -> None:
         await self.pool.close()
+
+    def _free_threads(self) -> None:
+        """A thread would wait on a frozen server for good, and keep others from the next host. So its line is cut."""
+        for connection in list(self.blocking):
+            with (
+                suppress(OSError, psycopg.OperationalError),
+                socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
+            ):
+                line.shutdown(socket.SHUT_RDWR)
 
     async def _run(self, statement: str, value: object, tries: int = 2) -> Rows:
         if self.pool.closed:

@@ -52,12 +52,13 @@ def open_query(url: str, query: str) -> Source:
     try:
         engine = create_engine(parse_url(url), hide_parameters=True)
         with engine.connect() as connection:
-            result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
+            result = connection.execution_options(no_parameters=True).exec_driver_sql(query.removeprefix("\ufeff"))
             headers, rows = list(result.keys()), result.all()
         engine.dispose()
     except ModuleNotFoundError as error:
         raise CoursecastError(
-            f"That database needs its driver: `pip install {error.name}` beside Coursecast."
+            f"That database needs its driver: `pip install {error.name}` beside Coursecast. "
+            "With Compose, name it as SOURCE_DRIVER in .env, and build again."
         ) from error
     except SQLAlchemyError as error:
         raise CoursecastError(f"The query failed: {error.orig if isinstance(error, DBAPIError) else error}") from error

@@ -15,7 +15,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from app.db.connection import make_engine
+from app.db.connection import make_engine, writing
 from app.db.lookup import Lookup
 from tests.conftest import lacking
 from tests.support import Site, free_port, wait_for
@@ -88,6 +88,34 @@ def test_requests_fail_over_to_a_second_host(loaded):
         running.set()
 
 
+def test_requests_caught_by_a_freeze_do_not_keep_others_from_the_second_host(loaded):
+    site, key = loaded
+    direct = int(os.environ["PGPORT"])
+    with relay(direct) as (port, running), through(site, port, direct).serving() as server, server.client(key) as api:
+        with ThreadPoolExecutor(40) as pool:
+            assert {reply.status_code for reply in pool.map(api.get, PATHS * 16)} == {200}
+            running.clear()
+            list(pool.map(api.get, [PATHS[1]] * 40))
+        wait_for(lambda: all(api.get(path).is_success for path in PATHS), 20)
+        running.set()
+
+
+def test_writes_that_wait_for_an_import_hold_up_no_read_and_are_not_stored_late(loaded):
+    site, key = loaded
+    paths, engine = [f"/v1/students/new-{number}/transcript" for number in range(40)], make_engine(site.url)
+    with site.serving() as server, server.client(key) as api, ThreadPoolExecutor(len(paths)) as pool:
+        with writing(engine):
+            puts = [pool.submit(api.put, path, json={"courses": []}) for path in paths]
+            time.sleep(1)
+            assert api.get(PATHS[2]).is_success
+            time.sleep(8)
+        stored = [put.result().is_success for put in puts]
+        time.sleep(0.5)
+        assert [api.get(path).is_success for path in paths] == stored
+        assert not all(stored)
+    engine.dispose()
+
+
 def test_a_direct_connection_plans_its_query_once(loaded):
     async def prepared():
         lookup = Lookup(make_engine(loaded[0].url))
@@ -131,6 +159,7 @@ def test_under_a_proxys_sub_path(page, site, week, strips):
     with site.serving() as server, relay(int(server.address.rsplit(":", 1)[1]), rewrite) as (port, _):
         address = f"http://127.0.0.1:{port}/advising"
         assert httpx.get(f"{address}/v1/students", trust_env=False).status_code == 401
+        assert httpx.get(f"{server.address}/advising", trust_env=False).headers["location"] == "/advising/"
         page.goto(f"{address}/#key={site.key()}&student=S000001")
         expect(page.locator("#progress")).to_contain_text("Enrols in")
         page.goto(f"{address}/docs")

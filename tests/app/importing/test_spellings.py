@@ -89,6 +89,12 @@ def test_a_query_stores_the_same_rows(site):
     assert site.rows() == STORED
 
 
+def test_a_query_saved_with_a_byte_order_mark_runs(site, new_postgres):
+    site.env["COURSECAST_SOURCE_URL"] = new_postgres()
+    site.run("import", "--query", "\ufeffSELECT '1' AS student, 'A 1' AS course, 'B' AS grade")
+    assert site.rows("student_id, course_id") == [("1", "A 1")]
+
+
 def test_spreadsheet_ids_are_read_as_they_are_shown(site):
     site.load(workbook([["student", "course", "grade"], [7, 101, "A"], [12345, 102.0, "B"]], id_format="0000"))
     assert site.rows("student_id, course_id") == [("0007", "101"), ("12345", "102")]
