@@ -7,12 +7,13 @@ import asyncio
 import json
 import socket
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import psycopg
-from psycopg_pool import AsyncConnectionPool
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
 from sqlalchemy import ClauseElement, ColumnElement, Engine, any_, bindparam, column, event, exc, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.types import NullType
@@ -33,6 +34,8 @@ UNAVAILABLE = (
 )
 # A database that has not answered by then counts as down. It leaves a request's 503 within three seconds.
 ANSWER_SECONDS = 2.8
+# Of those, so many are kept for the query itself, however long it has waited for a connection.
+QUERY_SECONDS = 0.3
 MOST_CONNECTIONS = 8
 Rows = list[Any]
 _VALUE = bindparam("value", type_=NullType())
@@ -101,62 +104,59 @@ class _Postgres:
             kwargs=options | {"autocommit": True},
             min_size=0,
             max_size=MOST_CONNECTIONS,
-            timeout=ANSWER_SECONDS,
             reconnect_timeout=ANSWER_SECONDS,
-            configure=_prepare_if_direct,
+            configure=self._configure,
             open=False,
         )
-        # The engine's connections, on which threads do the slower reads and the writes.
-        self.blocking: set[psycopg.Connection[Any]] = set()
-        event.listen(engine, "connect", lambda connection, _: self.blocking.add(connection), insert=True)
-        event.listen(engine, "close", lambda connection, _: self.blocking.discard(connection))
+        # The pool's, and the engine's, on which threads do the slower reads and the writes.
+        self.connections: set[psycopg.BaseConnection[Any]] = set()
+        event.listen(engine, "connect", lambda connection, _: self._note(connection), insert=True)
 
     def among(self, ids: ColumnElement[str]) -> ColumnElement[bool]:
         # Given an array, the planner would start afresh for each request.
         return ids == any_(func.array(select(func.json_array_elements_text(_VALUE)).scalar_subquery()))
 
     async def fetch(self, statement: str, value: object) -> Rows:
-        # Cancelling a query waits for the server to agree, which a frozen one never does. So it is not waited for.
-        query = asyncio.create_task(self._run(statement, value))
-        await asyncio.wait([query], timeout=ANSWER_SECONDS)
-        if query.done():
-            return query.result()
-        query.cancel()
-        query.add_done_callback(lambda done: done.cancelled() or done.exception())
-        self._free_threads()
-        await self.pool.drain()
-        raise TimeoutError
+        deadline = time.monotonic() + ANSWER_SECONDS
+        try:
+            return await self._run(statement, value, deadline)
+        except PoolTimeout:
+            raise
+        except psycopg.OperationalError:
+            # The server restarted or froze, so the other idle connections are dead too.
+            await self.pool.drain()
+        return await self._run(statement, value, deadline)
 
     async def close(self) -> None:
         await self.pool.close()
 
-    def _free_threads(self) -> None:
-        """A thread would wait on a frozen server for good, and keep others from the next host. So its line is cut."""
-        for connection in list(self.blocking):
+    async def _run(self, statement: str, value: object, deadline: float) -> Rows:
+        if self.pool.closed:
+            await self.pool.open()
+        connection = await self.pool.getconn(deadline - time.monotonic() - QUERY_SECONDS)
+        alarm = asyncio.get_running_loop().call_later(deadline - time.monotonic(), self._hang_up)
+        try:
+            return await (await connection.execute(statement, {"value": value}, binary=True)).fetchall()
+        finally:
+            alarm.cancel()
+            await self.pool.putconn(connection)
+
+    def _hang_up(self) -> None:
+        """Frees all that wait on a frozen server, threads too. Cancelling a query would wait for it to agree."""
+        for connection in list(self.connections):
             with (
                 suppress(OSError, psycopg.OperationalError),
                 socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as line,
             ):
                 line.shutdown(socket.SHUT_RDWR)
 
-    async def _run(self, statement: str, value: object, tries: int = 2) -> Rows:
-        if self.pool.closed:
-            await self.pool.open()
-        connection = await self.pool.getconn()
-        try:
-            return await (await connection.execute(statement, {"value": value}, binary=True)).fetchall()
-        except psycopg.OperationalError:
-            if tries == 1:
-                raise
-        finally:
-            await self.pool.putconn(connection)
-        # The server restarted, so the other idle connections are dead too.
-        await self.pool.drain()
-        return await self._run(statement, value, tries - 1)
+    def _note(self, connection: psycopg.BaseConnection[Any]) -> None:
+        self.connections.difference_update([own for own in list(self.connections) if own.closed])
+        self.connections.add(connection)
 
-
-async def _prepare_if_direct(connection: psycopg.AsyncConnection[Any]) -> None:
-    """Planning costs more than these queries do. A pooler, which loses prepared statements, makes up a process id."""
-    served_by = await (await connection.execute("SELECT pg_backend_pid()")).fetchone()
-    if served_by == (connection.info.backend_pid,):
-        connection.prepare_threshold = 0
+    async def _configure(self, connection: psycopg.AsyncConnection[Any]) -> None:
+        """Planning costs more than these queries do. A pooler, which loses prepared ones, makes up a process id."""
+        self._note(connection)
+        served_by = await (await connection.execute("SELECT pg_backend_pid()")).fetchone()
+        if served_by == (connection.info.backend_pid,):
+            connection.prepare_threshold = 0

@@ -96,7 +96,7 @@ def test_requests_caught_by_a_freeze_do_not_keep_others_from_the_second_host(loa
             assert {reply.status_code for reply in pool.map(api.get, PATHS * 16)} == {200}
             running.clear()
             list(pool.map(api.get, [PATHS[1]] * 40))
-        wait_for(lambda: all(api.get(path).is_success for path in PATHS), 20)
+        wait_for(lambda: all(api.get(path).is_success for path in PATHS), 15)
         running.set()
 
 
