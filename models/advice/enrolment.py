@@ -38,7 +38,9 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
     flow = Flow(continuing, flow.offered, new_registered) if flow else None
     expected, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
     is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
-    shown = (adviser.eligibility.offered(term) & is_large) | (counts > 0)
+    may_run = adviser.eligibility.offered(term) & is_large
+    may_run[list(adviser.eligibility.superseded)] = False
+    shown = may_run | (counts > 0)
 
     def describe(index: int) -> Item:
         capacity = adviser.eligibility.courses[index].capacity
@@ -48,7 +50,7 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
             "course_id": adviser.course_ids[index],
             "title": adviser.titles[index],
             "run_probability": round(len(running) / len(draws), 2),
-            "expected_if_run": float(np.median(running)) if len(running) else None,
+            "expected_if_run": float(np.median(running).round()) if len(running) else None,
             "capacity": capacity,
             "overflow_probability": None if capacity is None else round(float((draws[:, index] > capacity).mean()), 2),
         }

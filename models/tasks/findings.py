@@ -22,7 +22,7 @@ def doubts_about(manifest: Manifest, task: str) -> list[str]:
     """For a reply. A test of few students misses a range by chance, so it is quoted only if it was clearly lost."""
     title, base, quality = TASKS[task].title, TASKS[task].base, manifest.quality.get(task)
     found = [] if quality is None or quality.thin else _off_the_mark(manifest, task)
-    doubts = [f"{title}, as last tested: {warning}" for warning in found]
+    doubts = [f"{title}: the last test found a weakness. {warning}" for warning in found]
     if manifest.tasks[task].served_by == "base":
         return [f"{title}: the model did not beat the simple method in its test, so this is {base}.", *doubts]
     if quality and quality.clearly_worse:

@@ -31,7 +31,7 @@ class PathTask(Task):
     name, title = "path", "Paths through a major"
     verdict = "A path from a graduate's early record holds {:.0%} of the courses that they went on to take."
     caution = "Do not use it as a degree audit. It is what graduates did, and knows no degree rules."
-    base = "as many of the major's most common courses"
+    base = "a list of the major's most common courses, as long as the path"
     measures = {
         "recall": Measure("later courses on the path", "The share of what a graduate went on to take."),
         "precision": Measure("path courses taken", "The share of the path that they did take."),

@@ -220,11 +220,11 @@ def test_an_old_codes_students_are_expected_under_its_newest_code(forecaster):
 
     def forecast(adviser):
         seats = {own["course_id"]: own["expected"] for _, own in expected_enrolment(adviser, [records], COMING)}
-        return [np.array([own[code] for code in codes]) for own in (chances(adviser, student), seats)]
+        return [np.array([own.get(code, np.nan) for code in codes]) for own in (chances(adviser, student), seats)]
 
     (chance, seats), (moved_chance, moved_seats) = (forecast(adviser_of(forecaster, *own)) for own in ([], renumbered))
     assert moved_chance == pytest.approx([0, 0, min(chance.sum(), 1)])
-    assert moved_seats == pytest.approx([0, 0, seats.sum()], rel=0.15)
+    assert moved_seats == pytest.approx([np.nan, np.nan, seats.sum()], rel=0.15, nan_ok=True)
     assert forecast(adviser_of(forecaster, *renumbered, registrations={"ART 300": 1}))[0][0] == chance[0] > 0
 
 
