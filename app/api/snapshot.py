@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 from fastapi import HTTPException
 
+from app.api.schemas.records import ExpectedEnrolment
 from app.institution.courses import CourseSpellings
 from app.institution.grading import LETTERS
 from app.institution.rules import Rules
@@ -25,7 +26,7 @@ class Snapshot:
     # Why the current version is not the one being served.
     refusal: str | None = None
     # By term, once it has been asked for. It names no student, and takes seconds to work out.
-    enrolment: dict[int, list[tuple[int, Item]]] = field(default_factory=dict)
+    enrolment: dict[int, list[tuple[int, ExpectedEnrolment]]] = field(default_factory=dict)
 
     @property
     def adviser(self) -> Adviser:

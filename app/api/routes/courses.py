@@ -82,10 +82,9 @@ async def get_enrolment(service: Reading, query: Annotated[queries.EnrolmentQuer
             "Enrolment is forecast for seasons that the records have, up to a year after the coming term."
         )
 
-    def forecast(connection: Connection) -> list[tuple[int, Item]]:
-        return expected_enrolment(
-            adviser, in_chunks(connection, students_since(connection, present.coming - YEAR)), term
-        )
+    def forecast(connection: Connection) -> list[tuple[int, records.ExpectedEnrolment]]:
+        chunks = in_chunks(connection, students_since(connection, present.coming - YEAR))
+        return [(index, records.ExpectedEnrolment(**own)) for index, own in expected_enrolment(adviser, chunks, term)]
 
     if term not in snapshot.enrolment:
         snapshot.enrolment[term] = await service.read(forecast, LONG_SECONDS)
@@ -98,7 +97,7 @@ async def get_enrolment(service: Reading, query: Annotated[queries.EnrolmentQuer
         model_version=adviser.manifest.version,
         term=snapshot.label(term),
         remarks=remarks,
-        courses=[records.ExpectedEnrolment(**own) for own in islice(courses, query.limit)],
+        courses=list(islice(courses, query.limit)),
     )
 
 
