@@ -1,5 +1,5 @@
-# Any Debian-like image with Python 3.11 or later and its venv module.
-ARG BASE_IMAGE=python:3.11-slim-bookworm
+# Any Debian-like image with Python 3.15, its venv module, and glibc 2.39 or later.
+ARG BASE_IMAGE=python:3.15-slim-trixie
 
 FROM $BASE_IMAGE AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/src/constraints.txt

@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# MLServer, a peer in the benchmarks, runs on no later Python.
+PEERS_PYTHON ?= python3.12
 PORT ?= 8000
 BIN := .venv/bin
 # PyPI's Linux build of torch brings gigabytes of CUDA libraries; this index has the CPU build.
@@ -40,9 +42,9 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(PIP) --editable '.[dev]'
 	touch $@
 
-# The peers need other versions of FastAPI and NumPy, so they get an environment of their own.
+# The peers need other versions of Python, FastAPI and NumPy, so they get an environment of their own.
 .venv-peers/installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEERS_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --upgrade pip
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@

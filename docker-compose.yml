@@ -39,7 +39,7 @@ services:
     build:
       context: .
       args:
-        BASE_IMAGE: ${BASE_IMAGE:-python:3.11-slim-bookworm}
+        BASE_IMAGE: ${BASE_IMAGE:-python:3.15-slim-trixie}
         TORCH_SOURCE: ${TORCH_SOURCE:---index-url https://download.pytorch.org/whl/cpu}
         SOURCE_DRIVER: ${SOURCE_DRIVER:-}
     command: [migrate]

@@ -3,6 +3,8 @@
 import atexit
 import gc
 
+lazy import torch
+
 
 def for_commands() -> None:
     # Rows are made by the million and hold no cycles, so there is little for collections to find.
@@ -12,8 +14,6 @@ def for_commands() -> None:
 
 
 def for_serving(threads: int) -> None:
-    import torch
-
     for_commands()
     torch.set_num_threads(threads)
     # Collections would otherwise walk all that the imports made, and stall a request.

@@ -45,7 +45,7 @@ def quantile_by(group: Array, values: Array, share: float, size: int, otherwise:
     ordered = np.append(np.sort((group << 32) + values) & 0xFFFFFFFF, 0)
     counts = np.bincount(group, minlength=size)
     places = np.cumsum(counts) - counts + (share * np.maximum(counts - 1, 0)).astype(int)
-    return np.where(counts > 0, ordered[places], otherwise)
+    return np.asarray(np.where(counts > 0, ordered[places], otherwise))
 
 
 def moved(values: Array, destinations: Mapping[int, int]) -> Array:

@@ -76,7 +76,7 @@ def _chains() -> list[list[str]]:
     for name, task in TASKS.items():
         needed = [chain for chain in chains if set(chain) & set(task.builds_on)]
         chains = [chain for chain in chains if chain not in needed]
-        chains.append([*(other for chain in needed for other in chain), name])
+        chains.append([*(*chain for chain in needed), name])
     return sorted(chains, key=lambda chain: -sum(TASKS[name].training_cost for name in chain))
 
 

@@ -1,7 +1,6 @@
 """Replies to questions about students. Each function answers for several at once, in the order of their records."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -36,7 +35,6 @@ from models.tasks.majors import MajorTask
 from models.tasks.passing import PassTask
 from models.tasks.paths import PathTask
 
-Reply = TypeVar("Reply", bound=BaseModel)
 # By student id. A transcript that is not stored has the id "".
 Records = Mapping[str, Record]
 # For each field, every student's value.
@@ -61,7 +59,7 @@ class Replies:
             listed = explain(self.adviser, self.cases, listed, measure_of(part, model))
         return listed.items(len(self.student_ids))
 
-    def build(
+    def build[Reply: BaseModel](
         self,
         kind: type[Reply],
         tasks: Sequence[str],

@@ -3,20 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
-Question = TypeVar("Question", bound=Hashable)
-Answer = TypeVar("Answer")
 LARGEST_BATCH = 16
 
 
 @dataclass
-class _Batch(Generic[Answer]):
+class _Batch[Answer]:
     subjects: list[str]
     answers: asyncio.Task[Mapping[str, Answer]]
 
 
-class Batcher(Generic[Question, Answer]):
+class Batcher[Question: Hashable, Answer]:
     """No timer runs and no answer is kept: a batch closes as soon as the event loop has no more to add to it."""
 
     def __init__(self, answer: Callable[[Question, list[str]], Awaitable[Mapping[str, Answer]]]) -> None:

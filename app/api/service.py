@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -38,8 +38,6 @@ LOCK_SECONDS = 5
 # For work that reads every current student.
 LONG_SECONDS = 120
 log = logging.getLogger("uvicorn.error")
-Query = TypeVar("Query", bound=Parameters)
-Result = TypeVar("Result")
 
 
 class Question(NamedTuple):
@@ -79,7 +77,7 @@ class Service:
             raise no_such_student()
         return record
 
-    async def ask(
+    async def ask[Query: Parameters, Result](
         self, answer: Callable[[Snapshot, Records, Query], Sequence[Result]], student_id: str, query: Query
     ) -> Result:
         """`answer` for one student, in a batch with others who are asked the same at this moment."""
@@ -91,7 +89,7 @@ class Service:
             raise no_such_student()
         return reply
 
-    async def read(self, work: Callable[[Connection], Result], seconds: float = ANSWER_SECONDS) -> Result:
+    async def read[Result](self, work: Callable[[Connection], Result], seconds: float = ANSWER_SECONDS) -> Result:
         """On a thread, which is left behind if the database does not answer in time."""
 
         def run() -> Result:
@@ -104,7 +102,7 @@ class Service:
         async with asyncio.timeout(seconds), self._long_job:
             return await asyncio.to_thread(run)
 
-    async def write(self, work: Callable[[Connection], Result]) -> Result:
+    async def write[Result](self, work: Callable[[Connection], Result]) -> Result:
         def run() -> Result:
             with writing(self.engine) as connection:
                 return work(connection)

@@ -1,4 +1,4 @@
-"""The command line. Commands import what they need as they run, so that `--help` and `keys` start at once."""
+"""The command line. Heavy imports are lazy, so that `--help` and `keys` start at once."""
 
 import io
 import os

@@ -9,13 +9,13 @@ from typer import Argument, Option
 
 from app.cli.console import database, refuse_to_replace
 from models.errors import CoursecastError
+lazy from app.db import backup as backups
+lazy from app.db.backup import MARK, count_students, write_backup
+lazy from app.db.connection import reading, writing
 
 
 def backup(file: Annotated[Path, Argument(dir_okay=False, help="The file to write.")]) -> None:
     """Copy the records, keys and erasures to one private file, even while serving."""
-    from app.db.backup import MARK, count_students, write_backup
-    from app.db.connection import reading
-
     if not file.parent.is_dir():
         raise CoursecastError(f"There is no folder {file.parent} to write the backup in.")
     refuse_to_replace(file, MARK.encode() + b"\0")
@@ -31,9 +31,6 @@ def restore(
     yes: Annotated[bool, Option("--yes", help="Confirm replacing the students that are stored.")] = False,
 ) -> None:
     """Replace the database's contents with a backup's, all or nothing. Erasures and revocations are kept."""
-    from app.db import backup as backups
-    from app.db.connection import reading, writing
-
     with backups.opened_backup(file) as source:
         engine = database()
         with reading(engine) as connection:

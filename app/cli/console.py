@@ -1,20 +1,25 @@
 """What commands share: the database, settings files, progress, tables and error messages."""
 
-from __future__ import annotations
-
 import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pydantic import ValidationError
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import Progress, TaskID
+lazy from rich.table import Table
+lazy from sqlalchemy import Engine
 
 from models.errors import CoursecastError
-
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
-
-    from models.artifacts.store import Store
+lazy from app.db.connection import open_database
+lazy from app.db.erasure import flush_erased
+lazy from app.db.lookup import UNAVAILABLE
+lazy from app.settings import Settings
+lazy from models.artifacts.store import Store
 
 # PostgreSQL's error codes.
 UNTRANSLATABLE_CHARACTER, INSUFFICIENT_PRIVILEGE = "22P05", "42501"
@@ -23,10 +28,6 @@ opened = ExitStack()
 
 
 def database() -> Engine:
-    from app.db.connection import open_database
-    from app.db.erasure import flush_erased
-    from app.settings import Settings
-
     engine = open_database(Settings().database_url.get_secret_value())
     opened.callback(engine.dispose)
     # An erasure that the service could not finish is finished by the next command.
@@ -35,9 +36,6 @@ def database() -> Engine:
 
 
 def store() -> Store:
-    from app.settings import Settings
-    from models.artifacts.store import Store
-
     return Store(Settings().artifact_dir)
 
 
@@ -67,9 +65,6 @@ def say(message: str) -> None:
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """A bar for each named step; in a log file, a line as each begins."""
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-
     console, steps = Console(stderr=True), dict[str, TaskID]()
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
 
@@ -84,10 +79,6 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
     table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
@@ -96,10 +87,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def describe(error: Exception) -> str | None:
     """A message for an error that the user can mend; None for a fault in the program."""
-    from pydantic import ValidationError
-
-    from app.db.lookup import UNAVAILABLE
-
     if isinstance(error, CoursecastError):
         return str(error)
     if isinstance(error, ValidationError):

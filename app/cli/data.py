@@ -10,6 +10,15 @@ from typer import Argument, Option
 
 from app.cli.console import database, opened, progress_bars, read_settings
 from models.errors import CoursecastError
+lazy from app.cli.import_summary import offer_renumberings, print_summary
+lazy from app.db import connection
+lazy from app.db.connection import writing
+lazy from app.importing.importer import run_import
+lazy from app.importing.inputs import read_inputs
+lazy from app.importing.options import Field, Options
+lazy from app.importing.sources import open_query
+lazy from app.importing.summary import Summary
+lazy from app.settings import Settings
 
 # The summary lists every doubt, and the error repeats the first few.
 DOUBTS_REPEATED = 3
@@ -50,15 +59,6 @@ def import_records(
     dry_run: Annotated[bool, Option("--dry-run", help="Show the summary and write nothing.")] = False,
 ) -> None:
     """Read transcripts, majors, degrees or a catalogue into the database, all or nothing."""
-    from app.cli.import_summary import offer_renumberings, print_summary
-    from app.db.connection import writing
-    from app.importing.importer import run_import
-    from app.importing.inputs import read_inputs
-    from app.importing.options import Field, Options
-    from app.importing.sources import open_query
-    from app.importing.summary import Summary
-    from app.settings import Settings
-
     environment, stated = Settings(), read_settings(settings)
     if (file and query) or not (file or query or majors or completions or catalogue):
         raise CoursecastError(
@@ -112,9 +112,6 @@ def import_records(
 
 def migrate() -> None:
     """Bring the database's schema up to this release."""
-    from app.db import connection
-    from app.settings import Settings
-
     engine = connection.make_engine(Settings().database_url.get_secret_value())
     opened.callback(engine.dispose)
     connection.migrate(engine)

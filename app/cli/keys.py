@@ -6,6 +6,8 @@ import typer
 
 from app.cli.console import database, print_table, say
 from models.errors import CoursecastError
+lazy from app.db.connection import writing
+lazy from app.db.keys import Scope, create_key, list_keys, revoke_key
 
 commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="Who or what uses the key; it appears in the access log.")]
@@ -19,9 +21,6 @@ def create(
     ] = "read",
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    from app.db.connection import writing
-    from app.db.keys import Scope, create_key
-
     with writing(database()) as connection:
         key = create_key(connection, name, Scope(scope))
     print(key)
@@ -30,8 +29,6 @@ def create(
 @commands.command("list")
 def list_all() -> None:
     """Show every key's name and scope."""
-    from app.db.keys import list_keys
-
     with database().connect() as connection:
         keys = list_keys(connection)
     print_table(
@@ -46,8 +43,6 @@ def list_all() -> None:
 @commands.command()
 def revoke(name: Name) -> None:
     """Stop a key from working, within two seconds."""
-    from app.db.keys import revoke_key
-
     with database().begin() as connection:
         if not revoke_key(connection, name):
             raise CoursecastError(f"No key named {name!r} is in use. `coursecast keys list` shows those that are.")

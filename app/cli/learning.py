@@ -1,20 +1,28 @@
 """coursecast train, evaluate and predict"""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy import torch
 
 from app import limits
 from app.cli.console import database, opened, print_table, progress_bars, read_settings, refuse_to_replace, store
 from models.errors import ArtifactError, CoursecastError
-
-if TYPE_CHECKING:
-    from app.institution.terms import TermRules
-    from models.artifacts.manifest import Manifest
-    from models.artifacts.store import Store
+lazy from app.db.catalogue import read_rules
+lazy from app.db.records import load_dataset
+lazy from app.importing.groups import read_groups
+lazy from app.institution.terms import TermRules
+lazy from app.report.page import render
+lazy from app.scoring.everyone import Job, write_outlooks, write_outreach
+lazy from app.settings import Settings
+lazy from models import pipeline
+lazy from models.artifacts import weights
+lazy from models.artifacts.card import figure
+lazy from models.artifacts.manifest import Manifest
+lazy from models.artifacts.store import Store
+lazy from models.tasks.findings import model_warnings
+lazy from models.tasks.registry import training_config
 
 Config = Annotated[Path | None, Option(exists=True, dir_okay=False, metavar="FILE", help="Training settings, in TOML.")]
 
@@ -23,11 +31,6 @@ def train(config: Config = None) -> None:
     """Fit and measure every model, store a version, and make it current."""
     stated, versions = read_settings(config), store()
     with versions.training():
-        from app.db.records import load_dataset
-        from models import pipeline
-        from models.artifacts import weights
-        from models.tasks.registry import training_config
-
         settings, data = training_config(stated), load_dataset(database())
         with progress_bars() as show:
             forecaster = pipeline.train(data, settings, show, _processes())
@@ -53,13 +56,6 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Backtest on your own records, and write one HTML report."""
-    from app.db.records import load_dataset
-    from app.importing.groups import read_groups
-    from app.report.page import render
-    from app.settings import Settings
-    from models import pipeline
-    from models.tasks.registry import training_config
-
     settings, terms = training_config(read_settings(config)), _term_rules()
     data = load_dataset(database(), _place(terms, as_of))
     groupings = read_groups(groups, data.student_ids, Settings().max_file_mb) if groups else {}
@@ -86,8 +82,6 @@ def predict(
     if outreach and term:
         raise CoursecastError("--outreach is about the coming term, so it takes no --term.")
     refuse_to_replace(file, b"stop_out_probability" if outreach else b"pass_probability")
-    from app.scoring.everyone import Job, write_outlooks, write_outreach
-
     job = Job.prepare(database(), store(), _place(_term_rules(), term), everyone)
     with progress_bars() as show:
         students = write_outreach(job, file) if outreach else write_outlooks(job, file, limit, show)
@@ -96,10 +90,6 @@ def predict(
 
 def _processes() -> int:
     """Each trains on one thread, so their number does not change the model."""
-    import torch
-
-    from app.settings import Settings
-
     torch.set_num_threads(1)
     # No connection may be open across a fork.
     opened.close()
@@ -107,8 +97,6 @@ def _processes() -> int:
 
 
 def _term_rules() -> TermRules:
-    from app.db.catalogue import read_rules
-
     with database().connect() as connection:
         return read_rules(connection).terms
 
@@ -130,9 +118,6 @@ def _losses(manifest: Manifest, versions: Store) -> list[str]:
 
 
 def _print_quality(manifest: Manifest) -> None:
-    from models.artifacts.card import figure
-    from models.tasks.findings import model_warnings
-
     rows = [
         (task, measure, figure(value), figure(quality.scores["base"].get(measure)), f"{quality.questions:,}")
         for task, quality in manifest.quality.items()

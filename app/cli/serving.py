@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+lazy import uvicorn
 
 from app.cli import data, learning, simulating
 from app.cli.console import database, store
 from models.errors import CoursecastError
+lazy from app.db.connection import writing
+lazy from app.db.keys import Scope, create_key, revoke_key
 
 Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=1, max=65535)]
@@ -22,8 +25,6 @@ KEEP_ALIVE_SECONDS = 620
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, Option(min=1)] = 1) -> None:
     """Answer over HTTP, picking up each new model as it becomes current."""
-    import uvicorn
-
     database().dispose()
     # Having stopped, uvicorn raises the signal again. By default that would end the process before it tidies up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -50,9 +51,6 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Annotated[int, O
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Simulate a university, import, train and serve it, all in ./coursecast-demo."""
-    from app.db.connection import writing
-    from app.db.keys import Scope, create_key, revoke_key
-
     try:
         socket.create_server((host, port)).close()
     except OSError as error:

@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from app.cli.console import refuse_to_replace, say
+lazy from app.simulation import files
+lazy from app.simulation.university import build_university
 
 
 def simulate(
@@ -20,9 +22,6 @@ def simulate(
     ] = False,
 ) -> None:
     """Write the transcripts of a made-up university."""
-    from app.simulation import files
-    from app.simulation.university import build_university
-
     for path, mark in (
         (file, files.TRANSCRIPTS_MARK),
         (catalogue, files.CATALOGUE_MARK),

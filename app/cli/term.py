@@ -1,19 +1,18 @@
 """coursecast term"""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy from sqlalchemy import Connection
 
 from app.cli.console import database
 from models.errors import CoursecastError
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from app.institution.rules import Rules
-    from models.data.terms import Present
+lazy from app.db.catalogue import read_rules, write_rules
+lazy from app.db.connection import reading, writing
+lazy from app.db.terms import read_present, term_sizes
+lazy from app.institution.rules import Rules
+lazy from models.data.records import NO_TERM, YEAR
+lazy from models.data.terms import LONGEST_GAP, Present
 
 
 def term(
@@ -21,11 +20,6 @@ def term(
     auto: Annotated[bool, Option("--auto", help="Work it out from the records again.")] = False,
 ) -> None:
     """Show or set the coming term, which forecasts are for."""
-    from app.db.catalogue import read_rules, write_rules
-    from app.db.connection import reading, writing
-    from app.db.terms import read_present
-    from models.data.records import NO_TERM
-
     if term and auto:
         raise CoursecastError("Name a term or pass --auto, not both.")
     with (writing if term or auto else reading)(database()) as connection:
@@ -47,10 +41,6 @@ def describe_present(present: Present, rules: Rules) -> str:
 
 
 def _checked(connection: Connection, rules: Rules, label: str) -> int:
-    from app.db.terms import term_sizes
-    from models.data.records import YEAR
-    from models.data.terms import LONGEST_GAP, Present
-
     sizes = term_sizes(connection)
     usual = Present.of(sizes).coming
     if not usual:

@@ -6,6 +6,8 @@ import typer
 
 from app.cli.console import database, print_table, say, store
 from models.errors import ArtifactError
+lazy from app.db.catalogue import read_rules
+lazy from models.artifacts.weights import load_for
 
 commands = typer.Typer(help="List, promote, roll back and prune stored versions.")
 
@@ -50,9 +52,6 @@ def prune(keep: Annotated[int, typer.Option(min=0, help="How many of the newest 
 
 
 def _make_current(version: str, rollback: bool) -> None:
-    from app.db.catalogue import read_rules
-    from models.artifacts.weights import load_for
-
     with database().connect() as connection:
         load_for(read_rules(connection).grading.scale, store(), version)
     store().promote(version, rollback)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, ProgrammingError
+lazy from alembic import command, config, util
 
 import migrations
 from app.db import tables
@@ -29,7 +30,7 @@ _NOT_PERMITTED = ("42501", "3F000")
 def parse_url(url: str) -> URL:
     try:
         parsed = make_url(url)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise CoursecastError("That is not a database URL, such as postgresql://user:password@host/name.") from None
     return parsed.set(drivername="postgresql+psycopg") if parsed.drivername in ("postgres", "postgresql") else parsed
 
@@ -65,8 +66,6 @@ def open_database(url: str, lock_seconds: int = 60) -> Engine:
 
 
 def migrate(engine: Engine) -> None:
-    from alembic import command, config, util
-
     with engine.execution_options(writing=True).begin() as connection:
         if connection.dialect.name == "postgresql":
             # Replicas that start together take turns.

@@ -46,7 +46,7 @@ def read_fields(source: Source, options: Options, form: Form) -> Fields:
         options = options.model_copy(update={"preset": preset})
     columns = columns_of(source, form, options)
     courses = course_columns(headers, columns, options) if form is GRADEBOOK else []
-    read = sorted({column for chosen in columns.values() for column in chosen}.union(courses))
+    read = sorted({*chosen for chosen in columns.values()}.union(courses))
     source.sparse = form is CATALOGUE
     cells = source.read(read)
     cells = _without_furniture(source, pd.DataFrame({column: recode(cells[column], tidy) for column in read}), courses)
@@ -72,12 +72,12 @@ def read_fields(source: Source, options: Options, form: Form) -> Fields:
     for name in rows.columns:
         source.refuse(rows[name], partial(_text_problem, name))
     columns |= {"course_id": courses} if courses else {}
-    in_use = {column for chosen in columns.values() for column in chosen}
+    in_use = {*chosen for chosen in columns.values()}
     ignored = [header for column, header in enumerate(headers) if column not in in_use and header.strip()]
     return Fields(source, options, rows, {f: [headers[c] for c in chosen] for f, chosen in columns.items()}, ignored)
 
 
-def _without_points(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _without_points(column: pd.Series[Any]) -> pd.Series[Any]:
     """A column of whole numbers that a program took for decimals comes as 1001.0, 1002.0 and so on."""
     if all(re.fullmatch(r"([0-9]+\.0)?", value) for value in column.unique()):
         return recode(column, lambda value: value.removesuffix(".0"))

@@ -33,7 +33,7 @@ LOW_HEIGHT = 0.3
 
 def course_columns(headers: list[str], columns: Columns, options: Options) -> list[int]:
     """Every other column is a course, so those about the person must be known and left unread."""
-    others = {column for chosen in columns.values() for column in chosen}
+    others = {*chosen for chosen in columns.values()}
     ignored, confirmed = (set(map(header_key, names)) for names in (options.ignore, options.courses))
     courses, doubtful = [], []
     for column, header in enumerate(headers):

@@ -108,7 +108,7 @@ def map_columns(
         present = [choice for choice in choices if set(choice) <= set(keys)]
         if present and field in fields:
             wanted.setdefault(field, present[0])
-    taken = {key for chosen in wanted.values() for key in chosen}
+    taken = {*chosen for chosen in wanted.values()}
     for field in fields:
         if field not in wanted:
             found = next((sorted(match) for tier in _TIERS[field] if (match := tier & set(keys) - taken)), [])

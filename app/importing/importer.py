@@ -109,7 +109,7 @@ def _import_courses(connection: Connection, inputs: Inputs, stored: dict[str, Co
 
 
 def _requisites(course: Course) -> list[Requisite]:
-    return [needed for group in course.prerequisites + course.corequisites for needed in group]
+    return [*group for group in course.prerequisites + course.corequisites]
 
 
 def _left_out(count: int) -> str:

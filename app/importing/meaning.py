@@ -56,11 +56,11 @@ def read_attempts(fields: Fields, grading: Grading, terms: TermRules) -> list[st
     return notes + repeated
 
 
-def _missing(rows: pd.DataFrame) -> "pd.Categorical[Any]":
+def _missing(rows: pd.DataFrame) -> pd.Categorical[Any]:
     return pd.Categorical([None])[np.zeros(len(rows), np.int8)]
 
 
-def _credits(fields: Fields) -> "pd.Series[Any]":
+def _credits(fields: Fields) -> pd.Series[Any]:
     def parse(text: str) -> float | None:
         value = number(text)
         if fold(text) not in MISSING and (value is None or not 0 <= value <= limits.MOST_CREDITS):
@@ -126,7 +126,7 @@ def _outcome_meanings(fields: Fields) -> dict[str, int]:
 
 
 def _unknown_codes(
-    fields: Fields, column: "pd.Series[Any]", codes: list[str], table: str, choices: str
+    fields: Fields, column: pd.Series[Any], codes: list[str], table: str, choices: str
 ) -> CoursecastError:
     rows = column[column.isin(codes)]
     counts, first = rows.value_counts(), {code: line for line, code in rows.drop_duplicates().items()}

@@ -46,7 +46,7 @@ class Options(BaseModel):
     def named_columns(self) -> list[tuple[Field, str | list[str]]]:
         return [*self.columns.items(), *self.column_flags]
 
-    def with_preset(self, stored: Grading) -> "Options":
+    def with_preset(self, stored: Grading) -> Options:
         """The user's own settings win. Once a preset's codes are stored, so are the settings that went with them."""
         own, given = self.model_dump(exclude_unset=True), PRESETS[self.preset] if self.preset else None
         if given is None or stored.codes.keys() >= set(map(squeeze, given["grades"])):

@@ -32,7 +32,7 @@ def find_renumberings(connection: Connection, catalogue: Mapping[str, Course]) -
         if course.title and course.course_id not in current:
             by_title[header_key(course.title)].append(course.course_id)
     namesakes = [ids for ids in by_title.values() if len(ids) > 1]
-    spans = course_spans(connection, [course_id for ids in namesakes for course_id in ids]) if namesakes else {}
+    spans = course_spans(connection, [*ids for ids in namesakes]) if namesakes else {}
     found = []
     for ids in namesakes:
         runs = sorted((min(spans[key]), max(spans[key]), key) for key in ids if spans.get(key))

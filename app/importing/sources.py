@@ -14,12 +14,14 @@ import pandas as pd
 import pyarrow as pa
 from sqlalchemy import create_engine
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+lazy import pyarrow.parquet
 
 from app.db.connection import parse_url
 from app.importing.delimited import HEADER_LINES, WINDOWS_BYTES, find_header, open_delimited
 from app.importing.options import Options
 from app.importing.table import Source
 from models.errors import CoursecastError
+lazy from app.importing.workbook import read_sheet
 
 MEGABYTE = 1024 * 1024
 
@@ -88,8 +90,6 @@ class _Limit:
 
 
 def _open_parquet(path: Path, limit: _Limit) -> Source:
-    import pyarrow.parquet
-
     file = pyarrow.parquet.ParquetFile(path)
     groups = [file.metadata.row_group(index) for index in range(file.metadata.num_row_groups)]
     # Repeated values pack to almost nothing, so count each cell as at least a few bytes.
@@ -109,8 +109,6 @@ def _open_parquet(path: Path, limit: _Limit) -> Source:
 
 
 def _open_workbook(path: Path, options: Options, limit: _Limit) -> Source:
-    from app.importing.workbook import read_sheet
-
     with zipfile.ZipFile(path) as archive:
         limit.check(sum(member.file_size for member in archive.infolist()))
     rows = read_sheet(path, options)

@@ -55,7 +55,7 @@ class Source:
     def error(self, line: object, problem: str) -> CoursecastError:
         return CoursecastError(f"{self.name}, line {line}: {problem}")
 
-    def refuse(self, column: "pd.Series[Any]", problem_with: Callable[[str], str | None]) -> None:
+    def refuse(self, column: pd.Series[Any], problem_with: Callable[[str], str | None]) -> None:
         """Stop at the first row whose value has a problem."""
         problems = {value: found for value in column.unique().tolist() if (found := problem_with(value))}
         if problems:
@@ -65,7 +65,7 @@ class Source:
                 others += f" Their values include {', '.join(also[:10])}."
             raise self.error(rows.index[0], f"{problems[rows.iloc[0]]}.{others}")
 
-    def parsed(self, column: "pd.Series[Any]", noun: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+    def parsed(self, column: pd.Series[Any], noun: str, parse: Callable[[str], Any]) -> dict[str, Any]:
         """Each value's meaning. `parse` raises ValueError with a phrase that follows the value."""
         meanings = {}
 
@@ -80,14 +80,14 @@ class Source:
         return meanings
 
 
-def recode(column: "pd.Series[Any]", change: Callable[[str], str | None]) -> "pd.Series[Any]":
+def recode(column: pd.Series[Any], change: Callable[[str], str | None]) -> pd.Series[Any]:
     """A categorical column with `change` applied, and its categories in order."""
     return _categorical(
         [change(value) for value in column.cat.categories.tolist()], column.cat.codes.to_numpy(), column
     )
 
 
-def join(columns: Sequence["pd.Series[Any]"], separator: str) -> "pd.Series[Any]":
+def join(columns: Sequence[pd.Series[Any]], separator: str) -> pd.Series[Any]:
     """The columns' values side by side, leaving out empty ones."""
     joined = columns[0]
     for column in columns[1:]:
@@ -98,13 +98,13 @@ def join(columns: Sequence["pd.Series[Any]"], separator: str) -> "pd.Series[Any]
     return joined
 
 
-def look_up(column: "pd.Series[Any]", meanings: dict[str, Any], kind: type) -> Array:
+def look_up(column: pd.Series[Any], meanings: dict[str, Any], kind: type) -> Array:
     """Values with no meaning given are not in use."""
     values: Array = np.array([meanings.get(value, 0) for value in column.cat.categories.tolist()], kind)
     return np.asarray(values[column.cat.codes.to_numpy()])
 
 
-def numbers(column: "pd.Series[Any]", meanings: Mapping[str, float | None]) -> "pd.Series[Any]":
+def numbers(column: pd.Series[Any], meanings: Mapping[str, float | None]) -> pd.Series[Any]:
     """A categorical column of numbers, which is a fraction of the size of a plain one. None is missing."""
     values = [meanings.get(value) for value in column.cat.categories.tolist()]
     cells = pd.Categorical(np.array(values, float))
@@ -125,7 +125,7 @@ def slices(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (rows.iloc[start : start + SLICE_ROWS] for start in range(0, len(rows), SLICE_ROWS))
 
 
-def _categorical(values: Sequence[str | None], codes: Array, like: "pd.Series[Any]") -> "pd.Series[Any]":
+def _categorical(values: Sequence[str | None], codes: Array, like: pd.Series[Any]) -> pd.Series[Any]:
     categories = sorted({value for value in values if value is not None})
     place = {value: index for index, value in enumerate(categories)}
     renumber = np.array([-1 if value is None else place[value] for value in values], np.int32)

@@ -70,7 +70,7 @@ def _move_stored(connection: Connection, stored: list[tuple[str, int]], rules: R
     moved = {(old, places[label]) for label, old in stored if places.get(label, old) != old}
     if not moved:
         return False
-    move_attempts(connection, places, {place for pair in moved for place in pair})
+    move_attempts(connection, places, {*pair for pair in moved})
     moves = dict(sorted(moved))
     move_majors(connection, moves)
     rules.coming_term = moves.get(rules.coming_term, rules.coming_term)

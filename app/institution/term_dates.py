@@ -25,7 +25,7 @@ def parse_date(match: re.Match[str], day_first: bool | None) -> date:
         raise ValueError("has its day and month in another order than the other dates")
     try:
         day = parser.parse(match["day"], dayfirst=bool(match["first"] and day_first))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError("is not a date") from None
     if not 1900 <= day.year < 2100:
         raise ValueError("is not a date in this century or the last")

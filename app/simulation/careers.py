@@ -75,7 +75,7 @@ class _Students:
         self.owed[student, course] = (withdrew | (grade == 0)) & ~self.passed[student, course]
         self.passed[student, course] = ~self.owed[student, course]
         self.ability += rng.normal(0, 0.08, len(self.ability))
-        return grade
+        return np.asarray(grade)
 
     def change_majors(self, own: Array, stage: int) -> None:
         switching = own[self.rng.random(len(own)) < (0.07 if stage < 4 else 0.01)]

@@ -82,5 +82,5 @@ def _predicted(adviser: Adviser, cases: Caseload, student: Array, index: Array) 
         return None
     listed = Listing(student, index, {"course_id": adviser.course_ids[index], "title": adviser.titles[index]})
     grades = Outcomes(adviser, cases, listed).grades()
-    courses = [item for items in grades.items(cases.history.count) for item in items]
+    courses = [*items for items in grades.items(cases.history.count)]
     return {"mean_estimate": round(float(grades.columns["estimate"].mean()), 4), "grades": courses}

@@ -1,7 +1,6 @@
 """Which courses a student can take, and what stands in the way of the others."""
 
 from collections.abc import Collection, Mapping
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +63,7 @@ class Eligibility:
         choices = [(number, choice) for number, group in enumerate(self.groups) for choice in group]
         renumbered = [course for course in catalogue.values() if course.probable_successor in vocabulary.index]
         pairs = [(course.course_id, str(course.probable_successor)) for course in renumbered]
-        others = [*(choice.course_id for _, choice in choices), *chain.from_iterable(pairs)]
+        others = [*(choice.course_id for _, choice in choices), *(*pair for pair in pairs)]
         self.numbers = _number_courses([*vocabulary.course_ids, *others], self.current)
         self.number_of = numbered(vocabulary.course_ids, self.numbers)
         # Renumberings that are not confirmed: old and new indices, and each index's other codes.
@@ -155,7 +154,8 @@ class Eligibility:
         meets = ~too_low & ((state[row] != REGISTERED) | self.concurrent[link])
         # Two courses of one group meet it once.
         pairs = np.sort(student[row[meets]] * len(self.groups) + self.group_of_link[link[meets]])
-        return np.divmod(pairs[changes(pairs)], len(self.groups))
+        student, group = np.divmod(pairs[changes(pairs)], len(self.groups))
+        return student, group
 
     def _with_requisites(self, is_open: Array, met: tuple[Array, Array]) -> Array:
         if not self.groups:
@@ -236,5 +236,5 @@ def _newest(code: int, successors: Mapping[int, int]) -> int:
 
 def _number_courses(course_ids: list[str], current: Mapping[str, str]) -> dict[str, int]:
     """A number for each id, which every id equivalent to it shares."""
-    numbers = {key: n for n, key in enumerate(dict.fromkeys(map(current.get, course_ids, course_ids)))}
+    numbers = {key: n for n, key in enumerate(dict.fromkeys(current.get(key, key) for key in course_ids))}
     return numbers | {old: numbers[new] for old, new in current.items() if new in numbers}

@@ -20,13 +20,13 @@ class Listing:
     index: Array
     columns: dict[str, Array]
 
-    def with_columns(self, **columns: Array) -> "Listing":
+    def with_columns(self, **columns: Array) -> Listing:
         return Listing(self.student, self.index, self.columns | columns)
 
-    def where(self, keep: Array) -> "Listing":
+    def where(self, keep: Array) -> Listing:
         return Listing(self.student[keep], self.index[keep], {name: c[keep] for name, c in self.columns.items()})
 
-    def by_falling(self, values: Array) -> "Listing":
+    def by_falling(self, values: Array) -> Listing:
         return self.where(np.lexsort((-values, self.student)))
 
     def items(self, students: int) -> list[list[Item]]:

@@ -48,7 +48,7 @@ class Manifest(BaseModel):
     calendar: Calendar
     vocabulary: Vocabulary
 
-    def losses_from(self, current: "Manifest") -> list[str]:
+    def losses_from(self, current: Manifest) -> list[str]:
         """The ways in which this version is worse than the `current` one."""
         lost = [
             f"it has lost {task} ({self.skipped[task].rstrip('.')})" for task in current.tasks if task in self.skipped

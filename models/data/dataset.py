@@ -94,7 +94,7 @@ class Dataset:
         counts = Counter(major for record in self.records for major in {own.major for own in record.declarations})
         return {major for major, students in counts.items() if major and students >= FEWEST_GRADED}
 
-    def before(self, term: int) -> "Dataset":
+    def before(self, term: int) -> Dataset:
         """The data as it stood when `term` was coming."""
         rows = self.rows.where(self.rows.term < term)
         present = Present.of(_term_sizes(rows), term)

@@ -33,4 +33,4 @@ class Declarations:
         """Students x MAJORS_READ: what each had declared in that term or before it."""
         latest = self.keys.searchsorted((students << 32) + terms, "right") - 1
         is_own = self.keys[latest] >> 32 == students
-        return np.where(is_own[:, None], self.majors[latest], NO_MAJOR)
+        return np.asarray(np.where(is_own[:, None], self.majors[latest], NO_MAJOR))

@@ -58,7 +58,7 @@ class Record:
         """Those of the degree, or else those declared last."""
         return _latest_majors(self.completions) or self.declared_majors
 
-    def before(self, term: int) -> "Record":
+    def before(self, term: int) -> Record:
         """The record as it stood when `term` was about to begin."""
         return Record(
             [attempt for attempt in self.attempts if attempt.term < term],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -87,21 +87,21 @@ class Transcripts:
         pairs = np.sort(self.student * courses + self.course)
         return np.bincount(pairs[changes(pairs)] % courses, minlength=courses)
 
-    def where(self, keep: Array) -> "Transcripts":
+    def where(self, keep: Array) -> Transcripts:
         """The same students with some of their rows."""
         rows = np.flatnonzero(keep)
         return self._rows(self.count, self.student[rows], rows)
 
-    def take(self, students: Array) -> "Transcripts":
+    def take(self, students: Array) -> Transcripts:
         """Some of the students, numbered anew. One may appear several times."""
         lengths = self.lengths[students]
         student = np.repeat(np.arange(len(students)), lengths)
         return self._rows(len(students), student, runs(self.offsets[students], lengths))
 
-    def before(self, terms: Array) -> "Transcripts":
+    def before(self, terms: Array) -> Transcripts:
         return self.where(self.term < terms[self.student])
 
-    def without_latest_results(self, students: Array) -> "Transcripts":
+    def without_latest_results(self, students: Array) -> Transcripts:
         """The records of the `students` that are True as they stood while their last term was running."""
         running = students[self.student] & (self.term == self.last_term[self.student]) & (self.status != TRANSFER)
         grade = np.where(running, np.float32("nan"), self.grade)
@@ -117,12 +117,12 @@ class Transcripts:
         """The sum of each student's `values`."""
         return np.bincount(self.student, values, self.count)
 
-    def chunks(self, size: int) -> Iterator[tuple[Array, "Transcripts"]]:
+    def chunks(self, size: int) -> Iterator[tuple[Array, Transcripts]]:
         for start in range(0, self.count, size):
             students = np.arange(start, min(start + size, self.count))
             yield students, self.take(students)
 
-    def _rows(self, count: int, student: Array, rows: Array) -> "Transcripts":
+    def _rows(self, count: int, student: Array, rows: Array) -> Transcripts:
         return Transcripts(count, student, *[getattr(self, name)[rows] for name in _COLUMNS])
 
     def _term_at(self, rows: Array) -> Array:
@@ -144,7 +144,7 @@ class AttemptColumns(NamedTuple):
 
 
 def by_column(records: Sequence[Record]) -> AttemptColumns:
-    attempts = chain.from_iterable(record.attempts for record in records)
+    attempts = [*record.attempts for record in records]
     course_ids, terms, points, statuses, credits = tuple(zip(*attempts, strict=True)) or ((),) * len(Attempt._fields)
     return AttemptColumns(
         students=len(records),

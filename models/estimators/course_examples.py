@@ -36,13 +36,13 @@ class CourseQuestions:
     # Each question's student in the data set.
     source: Array
 
-    def take(self, questions: Array) -> "CourseQuestions":
+    def take(self, questions: Array) -> CourseQuestions:
         return CourseQuestions(self.query.take(questions), self.asked.take(questions), self.source[questions])
 
-    def while_running(self, students: Array) -> "CourseQuestions":
+    def while_running(self, students: Array) -> CourseQuestions:
         return replace(self, query=replace(self.query, history=self.query.history.without_latest_results(students)))
 
-    def with_registrations(self, shares: Array, rng: np.random.Generator) -> "CourseQuestions":
+    def with_registrations(self, shares: Array, rng: np.random.Generator) -> CourseQuestions:
         """Each student has registered for each of their courses with the chance in `shares`."""
         shown = rng.random(len(self.asked)) < shares[self.asked.student]
         query = replace(self.query, registered=self.asked.where(shown))
@@ -65,10 +65,10 @@ class CourseExamples:
     # All students x MAJORS_READ.
     final_majors: Array
 
-    def where(self, keep: Array) -> "CourseExamples":
+    def where(self, keep: Array) -> CourseExamples:
         return replace(self, students=self.students[keep], terms=self.terms[keep], weights=self.weights[keep])
 
-    def among(self, courses: Array) -> "CourseExamples":
+    def among(self, courses: Array) -> CourseExamples:
         """Only the `courses` that are True count."""
         return replace(self, available=lambda students, terms: self.available(students, terms) & courses)
 

@@ -26,12 +26,12 @@ class ChoiceQuery:
     supposed: Array
 
     @classmethod
-    def of(cls, history: Transcripts, terms: Array) -> "ChoiceQuery":
+    def of(cls, history: Transcripts, terms: Array) -> ChoiceQuery:
         """From the transcript alone."""
         no_majors = np.full((history.count, MAJORS_READ), NO_MAJOR)
         return cls(history, terms, history.where(np.zeros(len(history), bool)), no_majors, no_majors)
 
-    def take(self, students: Array) -> "ChoiceQuery":
+    def take(self, students: Array) -> ChoiceQuery:
         history, registered = self.history.take(students), self.registered.take(students)
         return ChoiceQuery(history, self.terms[students], registered, self.declared[students], self.supposed[students])
 

@@ -54,7 +54,7 @@ class Summaries:
     absence: Array
     declared: Array
 
-    def take(self, students: Array) -> "Summaries":
+    def take(self, students: Array) -> Summaries:
         return Summaries(**{name: column[students] for name, column in vars(self).items()})
 
 

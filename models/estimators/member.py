@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from torch import nn
 
@@ -13,10 +13,6 @@ from models.data.records import Scale
 from models.data.vocabulary import Vocabulary
 from models.training.config import Fitting
 from models.training.trainer import Trainer
-
-Config = TypeVar("Config", bound=Fitting)
-Query = TypeVar("Query")
-Examples = TypeVar("Examples")
 
 
 @dataclass(frozen=True)
@@ -31,11 +27,11 @@ class Blueprint:
     # The optional inputs that the task reads.
     inputs: tuple[str, ...] = ()
 
-    def settings(self, config_type: type[Config]) -> Config:
+    def settings[Config: Fitting](self, config_type: type[Config]) -> Config:
         return config_type.model_validate(self.config.get(config_type.section, {}))
 
 
-class Member(nn.Module, ABC, Generic[Query, Examples]):
+class Member[Query, Examples](nn.Module, ABC):
     """Built from a Blueprint alone."""
 
     # None for a member with no settings.

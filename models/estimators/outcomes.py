@@ -24,7 +24,7 @@ class Evidence:
     shrinkage: float
 
     @classmethod
-    def of(cls, history: Transcripts, baseline: Baseline) -> "Evidence":
+    def of(cls, history: Transcripts, baseline: Baseline) -> Evidence:
         rows = labelled(history, baseline.outcome)
         return cls(rows, baseline.standardised(rows) - baseline(rows), baseline.shrinkage.item())
 
@@ -42,14 +42,14 @@ class Evidence:
         """Keeps a sum over a student's rows about as large for long records as for short ones."""
         return np.asarray((self.rows.lengths + 2.0) ** -0.5, np.float32)
 
-    def where(self, keep: Array) -> "Evidence":
+    def where(self, keep: Array) -> Evidence:
         return Evidence(self.rows.where(keep), self.above_level.compress(keep), self.shrinkage)
 
-    def take(self, students: Array) -> "Evidence":
+    def take(self, students: Array) -> Evidence:
         rows = runs(self.rows.offsets[students], self.rows.lengths[students])
         return Evidence(self.rows.take(students), self.above_level[rows], self.shrinkage)
 
-    def hide(self, share: float, rng: np.random.Generator) -> tuple["Evidence", "Evidence"]:
+    def hide(self, share: float, rng: np.random.Generator) -> tuple[Evidence, Evidence]:
         """Rows to show and rows to forecast: a random `share` or, with terms, a random term and what follows it."""
         rows = self.rows
         cut = rows.term[rows.offsets[:-1] + rng.integers(rows.lengths)][rows.student]
@@ -67,10 +67,10 @@ class OutcomeQuery:
     asked: Transcripts
 
     @classmethod
-    def of(cls, baseline: Baseline, history: Transcripts, asked: Transcripts) -> "OutcomeQuery":
+    def of(cls, baseline: Baseline, history: Transcripts, asked: Transcripts) -> OutcomeQuery:
         return cls(baseline, Evidence.of(history, baseline), asked)
 
-    def take(self, students: Array) -> "OutcomeQuery":
+    def take(self, students: Array) -> OutcomeQuery:
         return OutcomeQuery(self.baseline, self.evidence.take(students), self.asked.take(students))
 
 

@@ -34,7 +34,7 @@ class Registrations:
     @classmethod
     def observe(
         cls, registered: Transcripts, embedding: Array, chances: Array, offered: Array, counts: Array
-    ) -> "Registrations":
+    ) -> Registrations:
         """The first three are about a sample of registered students, and `counts` is of all registrations by course.
 
         `chances` are for courses that run, and `offered` is the prior chance of that.

@@ -68,7 +68,7 @@ class Programme:
     free: float
     load: float
 
-    def renumbered(self, codes: Sequence[tuple[int, int]]) -> "Programme":
+    def renumbered(self, codes: Sequence[tuple[int, int]]) -> Programme:
         """What graduates took under each old code counts for its new one."""
         share, position, runs = self.share.copy(), self.position.copy(), self.runs.copy()
         for old, new in codes:

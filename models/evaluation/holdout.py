@@ -53,7 +53,7 @@ class Holdout:
         rng, rows, chosen = np.random.default_rng(seed), self.rows, self.part == part
         if self.kind == "courses hidden at random":
             students = np.unique(rows.student[chosen])
-            students = students[sample(len(students), int(MOST_ROWS * len(students) / max(chosen.sum(), 1)), rng)]
+            students = students[sample(len(students), int(MOST_ROWS * len(students) / max(int(chosen.sum()), 1)), rng)]
             questions = Questions(self.training_rows(part).take(students), rows.where(chosen).take(students), students)
         else:
             questions = some_terms(rows, chosen, rng)

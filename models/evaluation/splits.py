@@ -29,7 +29,7 @@ class Questions:
     # Each question's student in the data set.
     source: Array
 
-    def take(self, questions: Array) -> "Questions":
+    def take(self, questions: Array) -> Questions:
         return Questions(self.history.take(questions), self.asked.take(questions), self.source[questions])
 
 

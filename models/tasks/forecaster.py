@@ -7,7 +7,7 @@ from models.errors import UnsupportedError
 from models.estimators.member import Blueprint
 from models.tasks.facts import Facts
 from models.tasks.registry import TASKS
-from models.tasks.task import AnyTask, Task
+from models.tasks.task import Task
 
 TRAIN_AGAIN = "This model version was trained without it. Run `coursecast train` to train again."
 
@@ -23,11 +23,11 @@ class Forecaster(nn.Module):
         # Looking a module up by attribute is slow, and every request does.
         self._by_name = self.tasks._modules
 
-    def get(self, kind: type[AnyTask]) -> AnyTask | None:
+    def get[AnyTask: Task](self, kind: type[AnyTask]) -> AnyTask | None:
         task = self._by_name.get(kind.name)
         return task if isinstance(task, kind) else None
 
-    def need(self, kind: type[AnyTask]) -> AnyTask:
+    def need[AnyTask: Task](self, kind: type[AnyTask]) -> AnyTask:
         if (task := self.get(kind)) is None:
             raise UnsupportedError(self.why_not(kind))
         return task

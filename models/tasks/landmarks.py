@@ -26,7 +26,7 @@ class Landmarks:
     running: Array
 
     @classmethod
-    def draw(cls, data: Dataset, running_share: float, most: int, rng: np.random.Generator) -> "Landmarks":
+    def draw(cls, data: Dataset, running_share: float, most: int, rng: np.random.Generator) -> Landmarks:
         rows, found = data.rows, []
         terms = np.unique(rows.term[rows.opens_term & (rows.term <= data.present.last_full)])
         main_terms = terms[np.isin(terms % YEAR, data.calendar.main_seasons) & (terms != NO_TERM)]
@@ -49,7 +49,7 @@ class Landmarks:
     def __len__(self) -> int:
         return len(self.students)
 
-    def where(self, keep: Array) -> "Landmarks":
+    def where(self, keep: Array) -> Landmarks:
         return Landmarks(self.data, self.students[keep], self.terms[keep], self.running[keep])
 
     def query(self) -> ProgressQuery:
@@ -81,7 +81,7 @@ class Landmarks:
     def degree_year(self) -> Array:
         """0 for a degree in the first year from the landmark, or in the running term; MOST_YEARS for none."""
         degree = self.data.graduation_term[self.students]
-        return np.where(degree == NO_TERM, MOST_YEARS, ((degree - self.terms) // YEAR).clip(0, MOST_YEARS))
+        return np.asarray(np.where(degree == NO_TERM, MOST_YEARS, ((degree - self.terms) // YEAR).clip(0, MOST_YEARS)))
 
     def observed_years(self) -> Array:
         """For how many whole years after each landmark the degrees are on record."""

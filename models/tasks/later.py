@@ -100,7 +100,7 @@ class LaterTask(CourseTask):
         examples = self.all_enrolments(data, True, available)
         # Cohorts still under way teach only about new courses, and are drawn as often as those matter to them.
         under_way = rows.first_term > last_finished
-        new_share = is_new[rows.course[under_way[rows.student]]].sum() / max(under_way[rows.student].sum(), 1)
+        new_share = is_new[rows.course[under_way[rows.student]]].sum() / under_way[rows.student].sum().clip(1)
         examples.weights *= np.where(under_way[examples.students], new_share, 1)
         examples.weights /= examples.weights.max()
         return examples.where(examples.weights > 0)

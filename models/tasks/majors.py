@@ -63,7 +63,7 @@ class MajorTask(Task):
     @classmethod
     def prepare(cls, data: Dataset, blueprint: Blueprint) -> None:
         vocabulary = data.vocabulary
-        vocabulary.majors = sorted({major for own in final_majors(data, blueprint).values() for major in own})
+        vocabulary.majors = sorted({*own for own in final_majors(data, blueprint).values()})
         vocabulary.input_majors = vocabulary.majors + sorted(data.often_declared().difference(vocabulary.majors))
 
     @classmethod

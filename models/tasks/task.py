@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from torch import nn
 
@@ -13,7 +13,6 @@ from models.estimators.member import Blueprint, Member
 from models.evaluation.backtest import Backtest, Measure
 from models.training.trainer import Trainer
 
-AnyTask = TypeVar("AnyTask", bound="Task")
 MemberType = type[Member[Any, Any]]
 
 
@@ -70,7 +69,7 @@ class Task(nn.Module, ABC):
     @classmethod
     @abstractmethod
     def backtest(
-        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, "Task"]
+        cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest | None]:
         """Fit on training rows, stop and blend on validation rows, and measure on test rows.
 

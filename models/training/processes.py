@@ -15,7 +15,7 @@ Job = Callable[[Progress], bytes]
 # How often progress is passed on, in seconds.
 POLL_SECONDS = 0.1
 # A worker's jobs and its line to the parent. Given when it starts, they are inherited rather than copied.
-_worker: tuple[Sequence[Job], "SimpleQueue[tuple[str, int, int]]"]
+_worker: tuple[Sequence[Job], SimpleQueue[tuple[str, int, int]]]
 
 
 def run_all(jobs: Sequence[Job], progress: Progress, processes: int) -> list[bytes]:
@@ -52,7 +52,7 @@ def end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _start(jobs: Sequence[Job], reports: "SimpleQueue[tuple[str, int, int]]") -> None:
+def _start(jobs: Sequence[Job], reports: SimpleQueue[tuple[str, int, int]]) -> None:
     global _worker
     _worker = jobs, reports
     torch.set_num_threads(1)

@@ -52,7 +52,7 @@ class Trainer:
     label: str = ""
     curves: dict[str, Curve] = field(default_factory=dict)
 
-    def labelled(self, label: str) -> "Trainer":
+    def labelled(self, label: str) -> Trainer:
         """The same curves, under another name in the progress display."""
         return replace(self, label=label)
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.support import ROOT
@@ -34,15 +35,15 @@ def build_image(folder: Path) -> None:
 
 
 def _stand_in(folder: Path) -> str:
-    """Debian 12 with its own Python, for a machine that reaches Debian's packages but no registry of images."""
+    """Debian 13 with a copy of this Python, for a machine that reaches Debian's packages but no registry of images."""
     system = folder / "debian"
-    packages = "--include=python3,python3-venv,ca-certificates"
-    subprocess.run(["debootstrap", "--variant=minbase", packages, "bookworm", system], check=True)
+    subprocess.run(["debootstrap", "--variant=minbase", "--include=ca-certificates", "trixie", system], check=True)
+    shutil.copytree(sys.base_prefix, system / "opt/python", symlinks=True)
     # Inside, pip must trust what this machine trusts.
     shutil.copy(CERTIFICATES, system / CERTIFICATES.lstrip("/"))
     container = buildah(folder, "from", "scratch").strip()
     buildah(folder, "add", container, system, "/")
-    path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    path = "PATH=/opt/python/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     buildah(folder, "config", "--env", path, "--env", f"PIP_CERT={CERTIFICATES}", container)
     buildah(folder, "commit", "--rm", container, STAND_IN)
     return STAND_IN

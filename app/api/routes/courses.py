@@ -107,7 +107,7 @@ def _details(snapshot: Snapshot, courses: Sequence[Course]) -> list[records.Cour
     repeated = adviser.vocabulary.repeatable if adviser else []
 
     def details(course: Course, difficulty: Item | None) -> Item:
-        choices = [choice for group in course.prerequisites + course.corequisites for choice in group]
+        choices = [*group for group in course.prerequisites + course.corequisites]
         return vars(course) | {
             "department": department_of(course),
             "prerequisites": _ids(course.prerequisites),

@@ -19,17 +19,17 @@ class Rule:
     # Whether the groups are all that the text asks.
     exact: bool = True
 
-    def with_each(self, change: Callable[[Requisite], Requisite]) -> "Rule":
+    def with_each(self, change: Callable[[Requisite], Requisite]) -> Rule:
         return replace(self, groups=tuple(tuple(map(change, group)) for group in self.groups))
 
-    def concurrently(self) -> "Rule":
+    def concurrently(self) -> Rule:
         return self.with_each(lambda needed: needed._replace(concurrent=True))
 
-    def at_least(self, minimum: float | None) -> "Rule":
+    def at_least(self, minimum: float | None) -> Rule:
         """A course's own minimum stays."""
         return self.with_each(lambda needed: needed._replace(minimum=minimum) if needed.minimum is None else needed)
 
-    def in_part(self) -> "Rule":
+    def in_part(self) -> Rule:
         return replace(self, exact=False)
 
 
@@ -45,7 +45,7 @@ def any_of(rules: Sequence[Rule]) -> Rule:
     if prod(len(rule.groups) for rule in rules) > MOST_GROUPS:
         return UNKNOWN
     choices = product(*(rule.groups for rule in rules))
-    groups = [tuple(dict.fromkeys(needed for group in choice for needed in group)) for choice in choices]
+    groups = [tuple(dict.fromkeys(*group for group in choice)) for choice in choices]
     return Rule(_simplest(groups), all(rule.exact for rule in rules))
 
 
