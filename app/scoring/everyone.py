@@ -26,7 +26,7 @@ from models.artifacts.store import Store
 from models.artifacts.weights import load_for
 from models.data.records import Record
 from models.errors import CoursecastError
-from models.training.processes import end_with_parent
+from models.training.processes import end_with_parent, worker_context
 from models.training.trainer import Progress
 
 # How many students a process takes at a time.
@@ -80,7 +80,7 @@ _job: Job
 def write_outlooks(job: Job, path: Path, limit: int, progress: Progress) -> int:
     """Returns the number of students."""
     # As bytes: torch would move the weights to shared memory, and leave the arrays that view them dangling.
-    pool, students = ProcessPoolExecutor(Settings().processes, initializer=_start, initargs=(pickle.dumps(job),)), 0
+    pool, students = ProcessPoolExecutor(Settings().processes, worker_context(), _start, (pickle.dumps(job),)), 0
     try:
         scored = pool.map(_score, job.shares, [limit] * len(job.shares))
         with _whole(path) as file, closing(OutlookWriter(file, _is_csv(path), job.adviser, job.terms)) as writer:

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
+from multiprocessing.context import BaseContext
 from multiprocessing.queues import SimpleQueue
 
 import torch
@@ -14,15 +16,21 @@ from models.training.trainer import Progress
 Job = Callable[[Progress], bytes]
 # How often progress is passed on, in seconds.
 POLL_SECONDS = 0.1
+# Forked workers share torch and the data with their parent. Elsewhere, forking is unsafe or missing.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 # A worker's jobs and its line to the parent. Given when it starts, they are inherited rather than copied.
 _worker: tuple[Sequence[Job], SimpleQueue[tuple[str, int, int]]]
+
+
+def worker_context() -> BaseContext:
+    return multiprocessing.get_context(START_METHOD)
 
 
 def run_all(jobs: Sequence[Job], progress: Progress, processes: int) -> list[bytes]:
     if processes == 1:
         return [job(progress) for job in jobs]
-    reports: SimpleQueue[tuple[str, int, int]] = multiprocessing.SimpleQueue()
-    pool = ProcessPoolExecutor(min(processes, len(jobs)), initializer=_start, initargs=(jobs, reports))
+    reports: SimpleQueue[tuple[str, int, int]] = worker_context().SimpleQueue()
+    pool = ProcessPoolExecutor(min(processes, len(jobs)), worker_context(), _start, (jobs, reports))
     try:
         pending = futures = [pool.submit(_run, index) for index in range(len(jobs))]
         while pending:

@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import re
 import subprocess
 import sys
@@ -150,12 +149,9 @@ def test_predictions_are_in_order_and_cover_a_student_with_no_rows(any_site, uni
 
 
 @pytest.fixture(params=["fork", "spawn"])
-def start_method(request):
-    """Only Linux before Python 3.14 starts processes by forking."""
-    usual = multiprocessing.get_start_method()
-    multiprocessing.set_start_method(request.param, force=True)
-    yield
-    multiprocessing.set_start_method(usual, force=True)
+def start_method(request, monkeypatch):
+    """Only Linux starts workers by forking."""
+    monkeypatch.setattr("models.training.processes.START_METHOD", request.param)
 
 
 def test_predictions_say_how_many_students_stand_behind_them(site, start_method):
