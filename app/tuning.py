@@ -1,6 +1,5 @@
 """The lasting process-wide settings that are there for speed. docs/benchmarks.md has what each one saves."""
 
-import atexit
 import gc
 
 lazy import torch
@@ -9,8 +8,6 @@ lazy import torch
 def for_commands() -> None:
     # Rows are made by the million and hold no cycles, so there is little for collections to find.
     gc.set_threshold(50_000)
-    # Nor need the last collections walk all that the imports made.
-    atexit.register(gc.freeze)
 
 
 def for_serving(threads: int) -> None:
