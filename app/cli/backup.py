@@ -10,7 +10,6 @@ from typer import Argument, Option
 from app.cli.console import database, refuse_to_replace
 from models.errors import CoursecastError
 lazy from app.db import backup as backups
-lazy from app.db.backup import MARK, count_students, write_backup
 lazy from app.db.connection import reading, writing
 
 
@@ -18,12 +17,12 @@ def backup(file: Annotated[Path, Argument(dir_okay=False, help="The file to writ
     """Copy the records, keys and erasures to one private file, even while serving."""
     if not file.parent.is_dir():
         raise CoursecastError(f"There is no folder {file.parent} to write the backup in.")
-    refuse_to_replace(file, MARK.encode() + b"\0")
+    refuse_to_replace(file, backups.MARK.encode() + b"\0")
     engine = database()
     with reading(engine) as connection:
-        if file.exists() and file.stat().st_size and not count_students(connection):
+        if file.exists() and file.stat().st_size and not backups.count_students(connection):
             raise CoursecastError(f"The database has no students, so {file} was kept. Check COURSECAST_DATABASE_URL.")
-    print(f"Backed up {write_backup(engine, file):,} students to {file}.")
+    print(f"Backed up {backups.write_backup(engine, file):,} students to {file}.")
 
 
 def restore(

@@ -11,8 +11,8 @@ from typer import Argument, Option
 from app.cli.console import database, opened, progress_bars, read_settings
 from models.errors import CoursecastError
 lazy from app.cli.import_summary import offer_renumberings, print_summary
-lazy from app.db import connection
-lazy from app.db.connection import writing
+lazy from app.db.connection import SCHEMA_REVISION, make_engine, writing
+lazy from app.db.connection import migrate as migrate_schema
 lazy from app.importing.importer import run_import
 lazy from app.importing.inputs import read_inputs
 lazy from app.importing.options import Field, Options
@@ -112,7 +112,7 @@ def import_records(
 
 def migrate() -> None:
     """Bring the database's schema up to this release."""
-    engine = connection.make_engine(Settings().database_url.get_secret_value())
+    engine = make_engine(Settings().database_url.get_secret_value())
     opened.callback(engine.dispose)
-    connection.migrate(engine)
-    print(f"The database has schema {connection.SCHEMA_REVISION}.")
+    migrate_schema(engine)
+    print(f"The database has schema {SCHEMA_REVISION}.")
