@@ -53,6 +53,8 @@ class Summaries:
     stage: Array
     absence: Array
     declared: Array
+    # Whether their last term is still without its results.
+    running: Array
 
     def take(self, students: Array) -> Summaries:
         return Summaries(**{name: column[students] for name, column in vars(self).items()})
@@ -65,6 +67,12 @@ class Outcomes:
     students: Summaries
     happened: Array
     weights: Array
+
+    def take(self, students: Array) -> Outcomes:
+        return Outcomes(self.students.take(students), self.happened[students], self.weights[students])
+
+    def overall_rate(self) -> Array:
+        return np.asarray(((self.happened * self.weights).sum(0) + 0.5) / (self.weights.sum(0) + 1))
 
 
 class UsualRates(Member[Summaries, Outcomes]):
@@ -83,60 +91,71 @@ class UsualRates(Member[Summaries, Outcomes]):
         events, at_risk = np.zeros((2, *self.log_odds.shape))
         np.add.at(events, self._group(training.students), training.happened * training.weights)
         np.add.at(at_risk, self._group(training.students), training.weights)
-        rate = (events + GROUP_PRIOR_STUDENTS * _overall_rate(training)) / (at_risk + GROUP_PRIOR_STUDENTS)
+        rate = (events + GROUP_PRIOR_STUDENTS * training.overall_rate()) / (at_risk + GROUP_PRIOR_STUDENTS)
         self.log_odds = torch.tensor(log_odds(rate), dtype=torch.float32)
 
     def _group(self, students: Summaries) -> Array:
         return np.asarray(students.stage * ABSENCES + np.minimum(students.absence, ABSENCES - 1))
 
 
-class HazardNetwork(Member[Summaries, Outcomes]):
-    config_type = ProgressConfig
+class HazardModel(Member[Summaries, Outcomes]):
+    """Reads standardised summaries and, where it is an input, the declared major."""
+
     mean: Tensor
     std: Tensor
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.config, self.reads_declared = blueprint.settings(ProgressConfig), "declared" in blueprint.inputs
-        features = feature_count(blueprint)
-        widths = [features, *self.config.layers, EVENTS]
-        self.layers = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(widths))
-        majors = 1 + len(blueprint.vocabulary.input_majors) * self.reads_declared
-        self.major = nn.Parameter(torch.zeros(majors, widths[1]))
+        features, self.reads_declared = feature_count(blueprint), "declared" in blueprint.inputs
+        # The first stands for none.
+        self.majors = 1 + len(blueprint.vocabulary.input_majors) * self.reads_declared
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("std", torch.ones(features))
+
+    def fit_scale(self, students: Summaries) -> None:
+        features = torch.from_numpy(students.features)
+        self.mean = features.mean(0)
+        # A feature that never varied in training says nothing.
+        self.std = torch.where(features.std(0) > 1e-4, features.std(0), 1e6)
+
+    def standardised(self, students: Summaries) -> Tensor:
+        return ((torch.from_numpy(students.features) - self.mean) / self.std).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+    def major_index(self, students: Summaries) -> Array:
+        return np.asarray((students.declared - NO_MAJOR) * self.reads_declared)
+
+
+class HazardNetwork(HazardModel):
+    config_type = ProgressConfig
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        self.config = blueprint.settings(ProgressConfig)
+        widths = [len(self.mean), *self.config.layers, EVENTS]
+        self.layers = nn.ModuleList(nn.Linear(wide, narrow) for wide, narrow in pairwise(widths))
+        self.major = nn.Parameter(torch.zeros(self.majors, widths[1]))
 
     def forward(self, query: Summaries) -> Array:
         return self._logits(query).numpy()
 
     def fit(self, training: Outcomes, trainer: Trainer, validation: Outcomes | None) -> None:
-        features = torch.from_numpy(training.students.features)
-        self.mean = features.mean(0)
-        # A feature that never varied in training says nothing.
-        self.std = torch.where(features.std(0) > 1e-4, features.std(0), 1e6)
+        self.fit_scale(training.students)
         with torch.no_grad():
             output = dict(self.layers[-1].named_parameters())
-            output["bias"].copy_(torch.tensor(log_odds(_overall_rate(training))))
+            output["bias"].copy_(torch.tensor(log_odds(training.overall_rate())))
             output["weight"].mul_(0.1)
 
-        def loss(outcomes: Outcomes, students: Array) -> Tensor:
-            happened, weights = (
-                torch.from_numpy(outcomes.happened[students]),
-                torch.from_numpy(outcomes.weights[students]),
-            )
-            return losses.log_loss(self._logits(outcomes.students.take(students)), happened, weights)
+        def loss(outcomes: Outcomes) -> Tensor:
+            happened, weights = torch.from_numpy(outcomes.happened), torch.from_numpy(outcomes.weights)
+            return losses.log_loss(self._logits(outcomes.students), happened, weights)
 
-        validate = (lambda: loss(validation, np.arange(len(validation.happened))).item()) if validation else None
-        trainer.fit("mlp", self, self.config, len(features), lambda batch: loss(training, batch), validate)
+        validate = (lambda: loss(validation).item()) if validation else None
+        examples = len(training.happened)
+        trainer.fit("mlp", self, self.config, examples, lambda batch: loss(training.take(batch)), validate)
 
     def _logits(self, students: Summaries) -> Tensor:
-        inputs = ((torch.from_numpy(students.features) - self.mean) / self.std).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
         first, *others = self.layers
-        hidden: Tensor = first(inputs) + pick(self.major, (students.declared - NO_MAJOR) * self.reads_declared)
+        hidden: Tensor = first(self.standardised(students)) + pick(self.major, self.major_index(students))
         for layer in others:
             hidden = layer(torch.dropout(nn.functional.gelu(hidden), self.config.dropout, self.training))
         return hidden
-
-
-def _overall_rate(outcomes: Outcomes) -> Array:
-    return np.asarray(((outcomes.happened * outcomes.weights).sum(0) + 0.5) / (outcomes.weights.sum(0) + 1))

@@ -46,11 +46,23 @@ class Landmarks:
         students, terms, running = table[:, sample(table.shape[1], most, rng)]
         return cls(data, students, terms, running.astype(bool))
 
+    @classmethod
+    def draw_both_ways(cls, data: Dataset, most: int, rng: np.random.Generator) -> Landmarks:
+        """With the term before over, and again with it running; at most `most` of each."""
+        over, running = cls.draw(data, 0, most, rng), cls.draw(data, 1, most, rng)
+        running = running.where(running.running)
+        students, terms = np.append(over.students, running.students), np.append(over.terms, running.terms)
+        return cls(data, students, terms, np.append(over.running, running.running))
+
     def __len__(self) -> int:
         return len(self.students)
 
     def where(self, keep: Array) -> Landmarks:
         return Landmarks(self.data, self.students[keep], self.terms[keep], self.running[keep])
+
+    def among(self, students: Array) -> Landmarks:
+        """Those of the `students` that are True."""
+        return self.where(students[self.students])
 
     def query(self) -> ProgressQuery:
         history = self.data.rows.take(self.students).before(self.terms).without_latest_results(self.running)

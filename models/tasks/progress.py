@@ -12,7 +12,8 @@ from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import YEAR
 from models.errors import UnsupportedError
-from models.estimators.features import stage_of
+from models.estimators.features import is_running, stage_of
+from models.estimators.hazard_process import HazardProcess
 from models.estimators.hazards import (
     GONE,
     GRADUATES,
@@ -29,15 +30,17 @@ from models.estimators.progress_features import ProgressFeatures, ProgressQuery
 from models.evaluation.backtest import CALIBRATION, Backtest, Measure, Scores, Tested, assess
 from models.evaluation.holdout import FEWEST_DIFFERING, pooled
 from models.evaluation.metrics import auc, calibration
-from models.evaluation.splits import FEWEST_STUDENTS, TEST, VALIDATION, split_students
+from models.evaluation.splits import FEWEST_STUDENTS, TEST, TRAIN, VALIDATION, split_students
 from models.tasks.courses import check_dates
 from models.tasks.landmarks import Landmarks
 from models.tasks.task import Task
 from models.training.blending import Blend
 from models.training.trainer import Trainer
 
-PRIOR_WEIGHTS = {"base": 0.0, "mlp": 1.0}
+PRIOR_WEIGHTS = {"base": 0.0, "mlp": 0.5, "process": 0.5}
 MOST_EXAMPLES, MOST_TESTED, CHUNK = 60_000, 10_000, 5_000
+# The process reads all its examples at every step, and gains little from more.
+MOST_FOR_PROCESS = 10_000
 # The share of examples shown as in registration week, with the term before still running.
 RUNNING_SHARE = 0.4
 # Graduation is tested over so many years, where the records are three times as long.
@@ -81,14 +84,14 @@ class ProgressTask(Task):
         ),
         "setback_auc": Measure("failing or withdrawing: order", "For a running term's courses taken together (AUC)."),
     }
-    member_types = {"base": UsualRates, "mlp": HazardNetwork}
+    member_types = {"base": UsualRates, "mlp": HazardNetwork, "process": HazardProcess}
     # For how many years ahead the records show graduation. 0 without degrees.
     years: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.features = ProgressFeatures(blueprint)
-        self.blend = Blend(PRIOR_WEIGHTS)
+        self.blend = Blend({name: PRIOR_WEIGHTS[name] for name in layout.members})
         self.register_buffer("years", torch.tensor(0))
 
     def forward(self, query: ProgressQuery, model: str = "blend") -> Progress:
@@ -110,29 +113,33 @@ class ProgressTask(Task):
         cut = _cut(data, everyone)
         if cut:
             known, test = Landmarks.draw(data.before(cut), RUNNING_SHARE, MOST_EXAMPLES, rng), everyone.terms >= cut
-            held = np.isin(part[known.students], (VALIDATION, TEST))
+            validation = known.among(part != TRAIN)
         else:
-            test = part[everyone.students] == TEST
-            known = everyone.where(~test)
-            held = part[known.students] == VALIDATION
-        if min(held.sum(), test.sum()) < FEWEST_STUDENTS:
+            known, test = everyone, part[everyone.students] == TEST
+            validation = known.among(part == VALIDATION)
+        if min(len(validation), int(test.sum())) < FEWEST_STUDENTS:
             raise UnsupportedError("Too few students can be followed from one term to the next.")
-        task._fit(known.where(~held), trainer, known.where(held))
+        task._fit(known, part == TRAIN, trainer, validation)
         held_out = "the latest terms" if cut else "students left out of training"
         return task, task._measure(everyone.where(np.flatnonzero(test)[-MOST_TESTED:]), held_out, trainer)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         self.restart(trainer)
-        self._fit(Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, trainer.seeded()), trainer, None)
+        landmarks = Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, trainer.seeded())
+        self._fit(landmarks, np.ones(data.rows.count, bool), trainer, None)
 
-    def _fit(self, landmarks: Landmarks, trainer: Trainer, held_out: Landmarks | None) -> None:
+    def _fit(self, landmarks: Landmarks, students: Array, trainer: Trainer, held_out: Landmarks | None) -> None:
+        """Learns from the `students` that are True."""
         self.features.fit(landmarks.data.rows)
-        training, validation = self._outcomes(landmarks), self._outcomes(held_out) if held_out else None
+        training = self._outcomes(landmarks.among(students))
+        validation = self._outcomes(held_out) if held_out else None
         at_risk = (training.weights[:, GRADUATES] > 0).sum((0, 1))
         enough_degrees = np.count_nonzero(landmarks.data.graduation_term) >= 2 * FEWEST_DIFFERING
         self.years = torch.tensor(np.count_nonzero(at_risk >= FEWEST_STUDENTS) * enough_degrees)
-        for name in self.members:
+        for name in ("base", "mlp"):
             self.member(name).fit(training, trainer, validation)
+        both_ways = Landmarks.draw_both_ways(landmarks.data, MOST_FOR_PROCESS, trainer.seeded())
+        self.member("process").fit(self._outcomes(both_ways.among(students)), trainer, None)
         if held_out and validation:
             observed = validation.weights > 0
             with torch.no_grad():
@@ -155,8 +162,8 @@ class ProgressTask(Task):
         return Outcomes(Summaries(**columns), happened.astype(np.float32), weights.astype(np.float32))
 
     def _summarise(self, query: ProgressQuery) -> Summaries:
-        absence = self.features.absence(query)
-        return Summaries(self.features(query), stage_of(query.history), absence, query.declared[:, 0])
+        history, absence = query.history, self.features.absence(query)
+        return Summaries(self.features(query), stage_of(history), absence, query.declared[:, 0], is_running(history))
 
     def _scores(self, students: Summaries) -> dict[str, Array]:
         return {name: member(students) for name, member in self.members.items()}

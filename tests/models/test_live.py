@@ -142,6 +142,16 @@ def test_progress_figures_agree(with_degrees):
     assert found.graduated[0, 0] > 0.7 > 0.3 > found.graduated[1, -1]
 
 
+def test_the_process_learns_of_a_running_term_that_seniors_are_about_to_graduate(with_degrees):
+    adviser, records = adviser_of(with_degrees), planted_records(leavers=True)
+    senior, junior = (
+        Record([row(own.course_id, "in_progress") if own.term == NOW else own for own in records[key].attempts])
+        for key in ("10", "12")
+    )
+    found = with_degrees.tasks["progress"](adviser.read([senior, junior]).progress_query(), "process")
+    assert found.returning[0] < 0.2 < 0.8 < found.returning[1]
+
+
 def test_someone_gone_for_over_five_years_gets_no_progress_forecast(with_degrees):
     adviser = adviser_of(with_degrees)
     cases = adviser.read([Record([row("ART 100", term=COMING - years * YEAR)]) for years in (5, 6)])

@@ -1,0 +1,68 @@
+"""A Gaussian process classifier for each event of progress. On few students it is steadier than the network."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.arrays import Array, log_odds
+from models.estimators.hazards import EVENTS, HazardModel, Outcomes, Summaries
+from models.estimators.member import Blueprint
+from models.training.trainer import Trainer, minimise
+
+# Prior variances of the log odds: for each standardised summary, for all that is not linear, and for a major.
+LINEAR_VARIANCE, SMOOTH_VARIANCE, MAJOR_VARIANCE = 0.02, 2.0, 0.02
+CONSTANT_VARIANCE = 9.0
+WAVES = 256
+
+
+class HazardProcess(HazardModel):
+    """log odds = overall rate + weights . [1, x, declared major, cos(x frequencies + phases)], at the posterior mode.
+
+    The waves stand in for a squared exponential kernel (Rahimi and Recht, 2007), so no student's record is stored.
+    A running term has weights of its own: it has no results yet, and those about to graduate are still there.
+    """
+
+    frequencies: Tensor
+    phases: Tensor
+    # These two are for a last term that is over, and then for one that is running.
+    overall: Tensor
+    weights: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        features = len(self.mean)
+        self.register_buffer("frequencies", torch.randn(features, WAVES) / math.sqrt(features))
+        self.register_buffer("phases", torch.rand(WAVES) * math.tau)
+        self.register_buffer("overall", torch.zeros(2, EVENTS))
+        self.register_buffer("weights", torch.zeros(2, 1 + features + self.majors + WAVES, EVENTS))
+
+    def forward(self, query: Summaries) -> Array:
+        over, running = self._basis(query) @ self.weights + self.overall[:, None]
+        return torch.where(torch.from_numpy(query.running)[:, None], running, over).numpy()
+
+    def fit(self, training: Outcomes, trainer: Trainer, validation: Outcomes | None) -> None:
+        self.fit_scale(training.students)
+        for running in (0, 1):
+            own = training.take(np.flatnonzero(training.students.running == running))
+            self.overall[running] = torch.tensor(log_odds(own.overall_rate()))
+            self.weights[running] = self._posterior_mode(own, self.overall[running])
+
+    def _posterior_mode(self, outcomes: Outcomes, overall: Tensor) -> Tensor:
+        basis, happened = self._basis(outcomes.students), torch.from_numpy(outcomes.happened)
+        nll = torch.nn.BCEWithLogitsLoss(torch.from_numpy(outcomes.weights), reduction="sum")
+        weights = torch.zeros(basis.shape[1], EVENTS, requires_grad=True)
+        minimise(lambda: nll(basis @ weights + overall, happened) + weights.square().sum() / 2, [weights])
+        return weights.detach()
+
+    def _basis(self, students: Summaries) -> Tensor:
+        """Scaled so that every weight has a standard normal prior."""
+        inputs = self.standardised(students)
+        parts = [
+            (CONSTANT_VARIANCE, torch.ones(len(inputs), 1)),
+            (LINEAR_VARIANCE, inputs),
+            (MAJOR_VARIANCE, torch.from_numpy(self.major_index(students)[:, None] == np.arange(self.majors))),
+            (2 * SMOOTH_VARIANCE / WAVES, torch.addmm(self.phases, inputs, self.frequencies).cos_()),
+        ]
+        return torch.cat([part * math.sqrt(variance) for variance, part in parts], 1)
