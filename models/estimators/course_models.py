@@ -126,7 +126,8 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
             student = history.student[rows]
             kind = np.where(setback[rows], history.status[rows] == FAILED, 2)
             pull = pick(self.retake.view(-1), 2 * kind + (history.term[rows] == history.last_term[student]))
-            logits.view(-1).index_add_(0, torch.from_numpy(student * len(self.bias) + history.course[rows]), pull)
+            cells = torch.from_numpy(student), torch.from_numpy(history.course[rows])
+            logits.index_put_(cells, pull, accumulate=True)
         return logits
 
     def fit(self, training: CourseExamples, trainer: Trainer, validation: CourseExamples | None) -> None:

@@ -18,6 +18,8 @@ from models.training.trainer import Trainer
 
 # Any subset of a student's rows has a valid likelihood, so training samples long histories down to this.
 TRAINING_ROWS = 48
+# A batch is padded in so many groups of similar length, since a record costs the square of its padded length.
+LENGTH_GROUPS = 2
 COOCCURRENCE_RANK = 32
 # Which courses go together is clear from so many students; more would only cost memory.
 COOCCURRENCE_STUDENTS = 100_000
@@ -141,15 +143,20 @@ class GaussianProcess(OutcomeMember):
             own = evidence.take(students[batch])
             own = own.where(rng.random(len(own.rows)) * own.rows.lengths[own.rows.student] < TRAINING_ROWS)
             self.embedding, self.kernel = parameters(draw=True)
-            padded = self._pad(own.rows)
-            cholesky = self._cholesky(padded)
-            whitened = torch.linalg.solve_triangular(cholesky, _pad_values(own.above_level, padded), upper=False)
-            nll: Tensor = whitened.square().sum() / 2 + cholesky.diagonal(dim1=1, dim2=2).log().sum()
+            groups = np.array_split(own.rows.lengths.argsort(kind="stable"), min(LENGTH_GROUPS, len(batch)))
+            nll = torch.stack([self._nll(own.take(group)) for group in groups]).sum()
             return nll / len(own.rows) + parameters.kl_divergence() / kept_rows
 
         trainer.fit("process", parameters, self.config, len(students), loss)
         with torch.no_grad():
             self.embedding, self.kernel = parameters(draw=False)
+
+    def _nll(self, evidence: Evidence) -> Tensor:
+        padded = self._pad(evidence.rows)
+        cholesky = self._cholesky(padded)
+        whitened = torch.linalg.solve_triangular(cholesky, _pad_values(evidence.above_level, padded), upper=False)
+        nll: Tensor = whitened.square().sum() / 2 + cholesky.diagonal(dim1=1, dim2=2).log().sum()
+        return nll
 
     def _condition(self, evidence: Evidence, asked: Transcripts) -> tuple[_Padded, Array, Tensor, Array]:
         rows, older = evidence.rows, None

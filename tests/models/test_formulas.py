@@ -27,6 +27,16 @@ def test_losses():
     assert losses.balanced_loss(chances.logit(), taken, torch.ones(1, 3)).item() == pytest.approx(expected)
 
 
+def test_the_log_loss_and_its_gradient_are_torchs():
+    torch.manual_seed(0)
+    logits, taken, weight = torch.randn(3, 5, 7).mul(2).unbind()
+    arguments = logits.requires_grad_(), (taken > 0).float(), weight.clamp(min=0)
+    ours = 3 * losses.log_loss(*arguments)
+    theirs = 3 * torch.nn.functional.binary_cross_entropy_with_logits(*arguments, reduction="sum") / 5
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(torch.autograd.grad(ours, logits), torch.autograd.grad(theirs, logits))
+
+
 @pytest.mark.parametrize(
     ("objective", "pairs"), [("bpr+", {"pf", "pu"}), ("bpr+-", {"pf"}), ("bpr+-?", {"pf", "pu", "uf"})]
 )
