@@ -26,6 +26,15 @@ class Renumbering(NamedTuple):
     new_code_began: int
 
 
+class _Run(NamedTuple):
+    began: int
+    ended: int
+    course_id: str
+
+    def follows(self, old: _Run) -> bool:
+        return self.began > old.began and self.ended > old.ended and old.ended - self.began <= OVERLAP
+
+
 def find_renumberings(connection: Connection, catalogue: Mapping[str, Course]) -> list[Renumbering]:
     current, by_title = current_ids(catalogue), defaultdict(list)
     for course in catalogue.values():
@@ -35,13 +44,15 @@ def find_renumberings(connection: Connection, catalogue: Mapping[str, Course]) -
     spans = course_spans(connection, [*ids for ids in namesakes]) if namesakes else {}
     found = []
     for ids in namesakes:
-        runs = sorted((min(spans[key]), max(spans[key]), key) for key in ids if spans.get(key))
-        sizeable = [run for run in runs if sum(spans[run[2]].values()) >= FEWEST_ROWS]
+        runs = sorted(_Run(min(spans[key]), max(spans[key]), key) for key in ids if spans.get(key))
+        sizeable = [run for run in runs if sum(spans[run.course_id].values()) >= FEWEST_ROWS]
         codes = runs if len(runs) <= MOST_CODES else sizeable
-        for began, ended, old in codes if len(codes) <= MOST_CODES else ():
-            heirs = [run for run in runs if run[0] > began and run[1] > ended and ended - run[0] <= OVERLAP]
+        for old in codes if len(codes) <= MOST_CODES else ():
+            heirs = [run for run in runs if run.follows(old)]
             # A code that has only just begun has few rows, and counts where no larger one does.
             heirs = [run for run in heirs if run in sizeable] or heirs
-            if len(heirs) == 1:
-                found.append(Renumbering(old, heirs[0][2], catalogue[old].title or "", ended, heirs[0][0]))
+            # Heirs that ran side by side may be the parts of a course that was split.
+            if heirs and all(later.follows(heirs[0]) for later in heirs[1:]):
+                title, new = catalogue[old.course_id].title or "", heirs[0]
+                found.append(Renumbering(old.course_id, new.course_id, title, old.ended, new.began))
     return sorted(found)

@@ -214,3 +214,17 @@ def test_a_title_that_few_codes_share_in_turn_is_a_renumbering(site, years, stud
     rows = "".join(f"{year}{n},TOP {year},Fall {year},A,Logic\n" for year in years for n in range(students))
     site.load("student,course,term,grade,title\n" + rows)
     assert len(site.query("SELECT course_id FROM courses WHERE probable_successor IS NOT NULL")) == found
+
+
+@pytest.mark.parametrize(
+    ("years", "successors"),
+    [([[2010], [2014], [2018]], [("L 0", "L 1"), ("L 1", "L 2")]), ([[2010], [2014, 2018], [2014, 2018]], [])],
+    ids=["renumbered twice", "split in two"],
+)
+def test_each_code_of_a_chain_is_succeeded_by_the_next(site, years, successors):
+    rows = [
+        f"{year}{n},L {code},Fall {year},A,Logic\n" for code, own in enumerate(years) for year in own for n in "abcde"
+    ]
+    site.load("student,course,term,grade,title\n" + "".join(rows), "--yes")
+    found = site.query("SELECT course_id, probable_successor FROM courses WHERE probable_successor IS NOT NULL")
+    assert sorted(found) == successors
