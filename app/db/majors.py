@@ -6,7 +6,7 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select
 
 from app.db.bulk import load
-from app.db.tables import attempts, students
+from app.db.tables import attempts, completions, declarations, students
 from models.data.records import NO_TERM, Status
 
 # For each term, its majors in order. ("",) is Undeclared, or a degree whose major is not given.
@@ -53,6 +53,17 @@ def first_finished_term_after(connection: Connection, student_id: str, term: int
 
 def stored_majors(connection: Connection, tables: Iterable[Table]) -> list[str]:
     return sorted({major for table in tables for major in connection.scalars(select(table.c.major).distinct())})
+
+
+def unmatched_majors(connection: Connection, most: int) -> list[tuple[str, str]]:
+    """Some graduates' degrees and declared majors, if no degree at all is in a major that its holder declared."""
+    awarded, declared = completions.c.major, declarations.c.major
+    pairs = completions.join(declarations, completions.c.student_id == declarations.c.student_id)
+    named = select(awarded).select_from(pairs).where(awarded != "", declared != "")
+    if connection.scalar(named.where(awarded == declared).limit(1)):
+        return []
+    each = named.with_only_columns(func.min(awarded), func.min(declared)).group_by(completions.c.student_id)
+    return [(degree, major) for degree, major in connection.execute(each.limit(most))]
 
 
 def _within(table: Table, first: str, last: str) -> ColumnElement[bool]:

@@ -1,6 +1,6 @@
 """What a bad export would do to good records, and so must be confirmed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from app.db.merge import Changes, TermChanges
@@ -14,6 +14,8 @@ FEW_RESULTS = 5
 REGRADED_SHARE = 0.25
 DROPPED_SHARE = 0.3
 ONE_CLASS = 20
+# So many graduates cannot all have taken a degree in a major that they never declared.
+SEVERAL_GRADUATES = 10
 
 
 class Doubt(NamedTuple):
@@ -62,6 +64,18 @@ def lost_zeros(kind: str, twins: Mapping[str, str]) -> list[Doubt]:
         f"{stored!r}, and would be other {kind}s. Was that column exported as numbers rather than text?"
     )
     return [Doubt(f"{kind} zeros", len(twins), message)]
+
+
+def majors_named_apart(before: Sequence[tuple[str, str]], after: Sequence[tuple[str, str]]) -> list[Doubt]:
+    """Each holds graduates' degrees with the other majors that they declared. It is asked about only once."""
+    if not len(before) < SEVERAL_GRADUATES <= len(after):
+        return []
+    degree, declared = after[0]
+    message = (
+        f"No degree is in a major that its holder declared: one who declared {declared!r} has a degree in {degree!r}. "
+        "Each major would count as two. Does one file have codes, and the other names?"
+    )
+    return [Doubt("major names", 1, message)]
 
 
 def _of_term(label: str, own: TermChanges, size: TermSize, regraded: bool) -> list[Doubt]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from app.db import catalogue as stored_courses
 from app.db.catalogue import revise, write_rules
+from app.db.majors import unmatched_majors
 from app.db.terms import term_sizes
 from app.importing import guards
 from app.importing.agreement import agreed_rules
@@ -46,9 +47,11 @@ def run_import(
     summary.present = Present.of(sizes, rules.held_term)
     rules.registration_term = summary.present.registration_term(sizes)
     seasons = {term % YEAR for term in sizes if term != NO_TERM}
+    unmatched = unmatched_majors(connection, guards.SEVERAL_GRADUATES)
     _import_majors(connection, inputs, seasons, summary)
     if inputs.completions:
         _import_completions(connection, inputs.completions, seasons, summary, snapshot)
+    summary.doubts += guards.majors_named_apart(unmatched, unmatched_majors(connection, guards.SEVERAL_GRADUATES))
     _import_courses(connection, inputs, stored, summary)
     write_rules(connection, rules)
     return summary

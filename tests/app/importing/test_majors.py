@@ -91,6 +91,20 @@ def test_a_snapshot_removes_degrees_when_confirmed(any_site):
     assert (stored(any_site, "completions"), stored(any_site)) == ([], [(FALL_20, "Art")])
 
 
+def test_degrees_that_name_majors_another_way_are_asked_about_once(any_site):
+    def degrees(major, students):
+        return "student_id,term,major\n" + "".join(f"{n},Fall 2021,{major}\n" for n in range(students))
+
+    any_site.load(HEADER + "".join(career("ART", student=str(n)) for n in range(12)))
+    with pytest.raises(CommandError, match="declared 'ART' has a degree in 'Fine Art'"):
+        give(any_site, "--completions", degrees("Fine Art", 10))
+    assert stored(any_site, "completions") == []
+    give(any_site, "--completions", degrees("Fine Art", 10) + "10,Fall 2021,ART\n")
+    give(any_site, "--completions", degrees("Fine Art", 11), "--yes")
+    give(any_site, "--completions", degrees("Fine Art", 12))
+    assert stored(any_site, "completions") == [(FALL_21, "Fine Art")] * 12
+
+
 def test_midfields_degree_table(site):
     site.load("mcid,term_course,abbrev,number,institution,grade\nM1,19881,MATH,1215,J,B\n")
     give(site, "--completions", "mcid,term_degree,cip6,institution,degree\nM1,19913,141001,J,Electrical\n")
