@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from models.advice.adviser import Adviser
+from models.advice.outreach import Order
 from models.advice.progress import is_long_gone
 from models.advice.standing import Standing
 from models.data.records import NO_TERM, YEAR, Record, Status
@@ -43,6 +44,15 @@ def about_new_registrations(record: Record, unknown: Sequence[str], term: int) -
 def about_new_courses(adviser: Adviser) -> list[str]:
     new = ", ".join(f"{course} ({students})" for course, students in sorted(adviser.new_courses.items()))
     return [f"These courses are new to the model, so only their registrations are known: {new}."] if new else []
+
+
+def about_outreach(adviser: Adviser, order: Order, major: str) -> list[str]:
+    remarks = list(adviser.doubts["progress"])
+    if order == "setback" and not adviser.present.running:
+        remarks.append("No term is running, so those who may not return come first.")
+    if major and not adviser.manifest.data.majors_recorded:
+        remarks.append("The model's records have no declared majors, and this list goes by declared ones.")
+    return remarks
 
 
 def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standing: Standing) -> list[str]:

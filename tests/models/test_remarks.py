@@ -7,7 +7,7 @@ import pytest
 from models.advice.outcomes import Outcomes
 from models.advice.outreach import contacts, reasons
 from models.advice.paths import path_through
-from models.advice.remarks import about_answer
+from models.advice.remarks import about_answer, about_outreach
 from models.artifacts.card import model_card
 from models.data.records import YEAR, Record
 from models.tasks.findings import model_warnings
@@ -51,6 +51,16 @@ def test_chances_that_were_off_in_their_test_say_so(forecaster, error, students,
     tested = with_quality(forecaster, "progress", scores=scores, students=students, clearly_worse=False)
     assert sum(own.startswith("progress: Its chances are off") for own in model_warnings(tested.manifest)) == in_model
     assert sum("off by 18%" in own for own in about_answer(adviser_of(tested), ["progress"], COMING)) == in_reply
+
+
+def test_outreach_tells_of_a_poor_test_and_of_what_it_cannot_order_or_filter_by(forecaster):
+    scores = {"blend": {"calibration_error": 0.18}}
+    adviser = adviser_of(with_quality(forecaster, "progress", scores=scores, students=500, clearly_worse=False))
+    *doubts, order, major = about_outreach(adviser, "setback", "ART")
+    assert "off by 18%" in " ".join(doubts)
+    assert "No term is running" in order
+    assert "no declared majors" in major
+    assert about_outreach(adviser, "stop_out", "") == doubts
 
 
 def test_the_card_says_what_leaving_a_member_out_costs(forecaster):

@@ -23,6 +23,7 @@ export function caseload({ address, go, signal }) {
     return [
       element("form", {}, select("Major", majors, major, (major) => again({ major })), select("First those who", orders, order, (order) => again({ order }))),
       note(`${rows.length} of ${found.total} current students. These are chances, to help you choose whom to call; they are not labels.`),
+      found.remarks.map(alert),
       table(["Student", "Major", `May not return in ${found.term}`, "May fail or withdraw this term", "From the record"], rows),
       rows.length < found.total && button("Show more", () => again({ limit: limit + 2 * PAGE })),
     ];

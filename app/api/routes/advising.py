@@ -18,6 +18,7 @@ from app.db.records import in_chunks, stored_among, students_since
 from app.institution.text import fold
 from models.advice.outreach import Contact, contacts, in_calling_order, reasons
 from models.advice.planning import TermPlan, planned_term, suppose
+from models.advice.remarks import about_outreach
 from models.advice.standing import standing_of
 from models.data.records import NO_TERM, Record, Status, TermMajor
 from models.tasks.progress import ProgressTask
@@ -121,6 +122,7 @@ async def get_outreach(
             students=[progress.Contact(**own) for own in students],
             unknown_students=sorted(set(asked).difference(student_ids)),
             not_current=sorted(set(student_ids) - current) if asked else [],
+            remarks=about_outreach(adviser, query.order, query.major),
         )
 
     reply = await service.read(order, LONG_SECONDS)

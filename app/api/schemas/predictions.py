@@ -16,6 +16,7 @@ Conditions = Annotated[
 Version = Annotated[str, Field(description="The model that answered.", examples=["20260830-020000-4f2a9c"])]
 Registered = Annotated[bool, Field(description="Whether the student has registered for it in that term.")]
 Retake = Annotated[bool, Field(description="Whether the student has taken it before, or has credit for it.")]
+Remarks = Annotated[list[str], Field(description="What to bear in mind about this answer. Show them.", examples=[[]])]
 
 
 def probability(meaning: str) -> Any:
@@ -94,7 +95,7 @@ class Prediction(AboutStudent):
     unknown_courses: list[str] = Field(
         description="On the transcript or asked for, but never seen in training.", examples=[[]]
     )
-    remarks: list[str] = Field(description="What to bear in mind about this answer. Show them.", examples=[[]])
+    remarks: Remarks
 
 
 Recorded = Annotated[bool, Field(description="False where a major is the department of most later courses.")]

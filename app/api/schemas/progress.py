@@ -13,6 +13,7 @@ from app.api.schemas.predictions import (
     Low,
     Prediction,
     Registered,
+    Remarks,
     Retake,
     Support,
     TermLabel,
@@ -85,6 +86,7 @@ class Outreach(BaseModel):
     students: list[Contact] = Field(description="Whom to call first. It is no label, and nothing is stored.")
     unknown_students: list[str] = Field(description="Ids asked for that are not stored.")
     not_current: list[str] = Field(description="Ids asked for of students who are away or have graduated.")
+    remarks: Remarks
 
 
 class PathCourse(BaseModel):

@@ -10,6 +10,7 @@ from app.api.schemas.predictions import (
     Conditions,
     CourseName,
     Range,
+    Remarks,
     Support,
     TermLabel,
     Title,
@@ -107,7 +108,7 @@ class ExpectedEnrolment(BaseModel):
 class Enrolment(BaseModel):
     model_version: Version
     term: TermLabel
-    remarks: list[str] = Field(description="What to bear in mind about this answer. Show them.", examples=[[]])
+    remarks: Remarks
     courses: list[ExpectedEnrolment] = Field(
         description="Largest first: courses with registrations, and those on offer that 10 students have taken."
     )

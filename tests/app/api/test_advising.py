@@ -169,3 +169,8 @@ def test_pages_cover_every_match_once(api, kind, field, search, count):
     assert found == sorted(set(found))
     assert len(found) == count
     assert api.get(f"/v1/{kind}", params={"search": "%"}).json()[kind] == []
+
+
+def test_outreach_says_when_no_term_is_running_to_order_by(api):
+    usual, by_setback = (api.get("/v1/outreach", params={"order": own}).json() for own in ("stop_out", "setback"))
+    assert by_setback["remarks"] == [*usual["remarks"], "No term is running, so those who may not return come first."]
