@@ -79,7 +79,8 @@ class Quantiles(nn.Module):
         """For each of `columns`, which index SHARES, a row with that quantile of every forecast."""
         heights, table = self.heights.numpy(), self.table.numpy()
         errors = np.array([np.interp(forecast.estimate, heights, table[column]) for column in columns])
-        return np.asarray(np.minimum(np.maximum(forecast.estimate + forecast.std * errors, 0), 1))
+        quantiles: Array = forecast.estimate + forecast.std * errors
+        return quantiles.clip(0, 1)
 
     def interval(self, forecast: GradeForecast) -> tuple[Array, Array]:
         low, high = self.forward(forecast, EIGHTY_PERCENT)

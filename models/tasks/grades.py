@@ -70,7 +70,7 @@ class GradeTask(OutcomeTask):
         query = OutcomeQuery.of(baseline, history, asked)
         posterior = process.posterior(query)
         above_level = [posterior.mean if member is process else member(query) for member in self.members.values()]
-        estimates = np.minimum(np.maximum(baseline.to_outcome(np.array(above_level) + baseline(asked)), 0), 1)
+        estimates = baseline.to_outcome(np.array(above_level) + baseline(asked)).clip(0, 1)
         return dict(zip(self.members, estimates, strict=True)) | {
             "form": self.form(history, query),
             "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),
@@ -174,4 +174,5 @@ class GradeTask(OutcomeTask):
 
 
 def _with_form(blend: Blend, scores: Columns) -> Array:
-    return np.asarray(np.minimum(np.maximum(blend(scores) + scores["form"], 0), 1))
+    estimate: Array = blend(scores) + scores["form"]
+    return estimate.clip(0, 1)
