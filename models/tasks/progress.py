@@ -39,7 +39,7 @@ from models.training.trainer import Trainer
 
 PRIOR_WEIGHTS = {"base": 0.0, "mlp": 0.5, "process": 0.5}
 MOST_EXAMPLES, MOST_TESTED, CHUNK = 60_000, 10_000, 5_000
-# The process reads all its examples at every step, and gains little from more.
+# The process reads all its examples at every step, so this bounds its time.
 MOST_FOR_PROCESS = 10_000
 # The share of examples shown as in registration week, with the term before still running.
 RUNNING_SHARE = 0.4
