@@ -36,7 +36,7 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
         new_registered += flow.newcomers_registered
     counts = registered.astype(int)
     flow = Flow(continuing, flow.offered, new_registered) if flow else None
-    expected, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
+    expected, mean, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
     is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
     may_run = adviser.eligibility.offered(term) & is_large
     may_run[list(adviser.eligibility.superseded)] = False
@@ -45,7 +45,7 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
     def describe(index: int) -> Item:
         capacity = adviser.eligibility.courses[index].capacity
         running = draws[draws[:, index] > 0, index]
-        figures = {"expected": expected, "low": low, "high": high, "registered": counts}
+        figures = {"expected": expected, "mean": mean, "low": low, "high": high, "registered": counts}
         return {name: own[index].item() for name, own in figures.items()} | {
             "course_id": adviser.course_ids[index],
             "title": adviser.titles[index],

@@ -54,6 +54,8 @@ class Flow(NamedTuple):
 class EnrolmentForecast(NamedTuple):
     # The median: a mean would suit no term of a course that may not run.
     expected: Array
+    # Unlike medians, means add up over courses.
+    mean: Array
     low: Array
     high: Array
     # Draws x courses.
@@ -129,8 +131,9 @@ class EnrolmentTask(Task):
         counts = rng.poisson(to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
         draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
         low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
-        expected = median if follows_students else (registered + moved(to_come, superseded)).round(1)
-        return EnrolmentForecast(expected, np.minimum(low, expected), np.maximum(high, expected), draws)
+        mean = (registered + moved(to_come * offered, superseded)).round(1)
+        expected = median if follows_students else mean
+        return EnrolmentForecast(expected, mean, np.minimum(low, expected), np.maximum(high, expected), draws)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         rows, calendar = data.rows.where(data.rows.term <= data.present.last_full), data.calendar

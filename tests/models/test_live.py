@@ -245,3 +245,14 @@ def test_a_course_that_may_not_run_shows_its_demand_if_it_does(forecaster):
     found = {own["course_id"]: own for _, own in expected_enrolment(adviser_of(doubtful), [planted_records()], COMING)}
     assert (found["ART 300"]["expected"], found["ART 300"]["run_probability"]) == (0, pytest.approx(0.3, abs=0.06))
     assert found["ART 300"]["expected_if_run"] > 10
+
+
+def test_mean_enrolments_add_up_to_the_seats_taken_whichever_courses_run(forecaster):
+    forecaster = deepcopy(forecaster)
+    forecaster.tasks["enrolment"].layout.served_by = "blend"
+    forecaster.tasks["next_term"].offered.fill_(0.3)
+    courses = [own for _, own in expected_enrolment(adviser_of(forecaster), [planted_records()], COMING)]
+    seats = sum(own["run_probability"] * (own["expected_if_run"] or 0) for own in courses)
+    assert seats > 10
+    assert sum(own["expected"] for own in courses) == 0
+    assert sum(own["mean"] for own in courses) == pytest.approx(seats, rel=0.1)

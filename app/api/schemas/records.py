@@ -96,6 +96,7 @@ class ExpectedEnrolment(BaseModel):
     course_id: CourseName
     title: Title
     expected: float = Field(description="Students, new ones included: as likely to be too high as too low.")
+    mean: float = Field(description="The figure to add up over courses. A sum of `expected` comes out too low.")
     low: float = Field(description="The lower end of an 80% range. It is 0 for a course that may well not run.")
     high: float = Field(description="The upper end of that range.")
     run_probability: float = Field(description="Of having any students. Under a half, `expected` is usually 0.")
