@@ -5,6 +5,7 @@ x-coursecast: &coursecast
   image: coursecast:local
   pull_policy: never
   init: true
+  stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   environment: &environment
@@ -23,6 +24,7 @@ services:
   database:
     image: postgres:15-bookworm
     restart: unless-stopped
+    stop_grace_period: 30s
     environment:
       POSTGRES_USER: coursecast
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Put POSTGRES_PASSWORD in .env}
@@ -86,7 +88,6 @@ services:
     <<: *coursecast
     restart: unless-stopped
     command: [serve, --host, 0.0.0.0, --workers, "${WORKERS:-2}"]
-    stop_grace_period: 30s
     ports:
       - 127.0.0.1:${PORT:-8000}:8000
     volumes:
