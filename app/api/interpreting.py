@@ -64,7 +64,8 @@ def supposed_major(snapshot: Snapshot, typed: str, where: str) -> str:
     """For a forecast of courses, which only a model that reads majors can give."""
     major, tasks = known_major(snapshot, typed, where), snapshot.adviser.manifest.tasks
     if major and not any("supposed" in layout.inputs for layout in tasks.values()):
-        raise UnsupportedError(f"Courses cannot be forecast for a given major. {TRAIN_AGAIN}")
+        reason = TRAIN_AGAIN if snapshot.adviser.vocabulary.majors else "Too few students have ended in a major so far."
+        raise UnsupportedError(f"Courses cannot be forecast for a given major. {reason}")
     return major
 
 

@@ -164,6 +164,20 @@ def test_a_path_says_when_no_major_has_enough_graduates_of_its_own(site, transcr
     assert (path["major"], any("all majors together" in own for own in path["remarks"])) == (None, True)
 
 
+def test_a_major_that_nobody_has_ended_in_is_not_blamed_on_an_old_model(site, transcripts):
+    rows = [
+        f"{student},{row['term']},{row['course_id']},{row['grade']},Biology\n"
+        for student, own in transcripts.items()
+        for row in own
+        if row["term"] in ("Fall 2024", "Spring 2025", "Fall 2025")
+    ]
+    site.load("student,term,course,grade,major\n" + "".join(rows))
+    site.run("train", "--config", QUICK)
+    with site.serving() as server, server.client(site.key()) as api:
+        refusal = api.get(f"/v1/students/{rows[0].split(',')[0]}/courses?major=Biology")
+    assert (refusal.status_code, "Too few students have ended" in refusal.json()["detail"]) == (409, True)
+
+
 def test_a_task_that_the_data_cannot_support_says_why(site, transcripts):
     rows = [f"{student},{row['course_id']},{row['grade']}\n" for student, own in transcripts.items() for row in own]
     site.load("student,course,grade\n" + "".join(rows))
