@@ -24,6 +24,8 @@ class CourseStates(NamedTuple):
 
     # Students x numbers.
     state: Array
+    # The same shape: whether it was tried or done before, whatever has come since.
+    tried: Array
     # The students and numbers that are registered for, under way or done.
     held: tuple[Array, Array]
     # The students and the groups of requisites that they meet.
@@ -90,17 +92,22 @@ class Eligibility:
         deciding = last_first[changes(cells[last_first])]
         state = np.zeros((attempts.students, other + 1), np.int8)
         state.put(cells[deciding], own[deciding])
+        tried = np.zeros(state.shape, bool)
+        tried.put(cells[(own == ATTEMPTED) | (own == DONE)], True)
         held = np.flatnonzero((own >= REGISTERED) & (state.take(cells) >= REGISTERED))
         met = self._met(student[held], number[held], own[held], attempts.points[held])
-        return CourseStates(state, (student[held], number[held]), met)
+        return CourseStates(state, tried, (student[held], number[held]), met)
 
     def lapsed(self, terms: Array | int) -> Array:
         """A grade still missing after a year no longer holds a place."""
         return np.asarray((terms != NO_TERM) & (terms <= self.latest - YEAR))
 
     def retakes(self, states: CourseStates, student: Array, index: Array) -> Array:
-        state = states.state[student, self.number_of[index]]
-        return np.asarray((state == ATTEMPTED) | (state == DONE))
+        tried = np.asarray(states.tried[student, self.number_of[index]])
+        for entry, course in enumerate(index.tolist() if self.other_codes else ()):
+            for key in self.other_codes.get(course, ()):
+                tried[entry] |= states.tried[student[entry], self.numbers[key]]
+        return tried
 
     def offered(self, term: int) -> Array:
         """The courses that are not retired, and that the catalogue allows in the term's season."""

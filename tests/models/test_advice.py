@@ -39,7 +39,7 @@ def test_courses_done_under_way_or_retired_are_left_out(forecaster):
 @pytest.mark.parametrize(
     ("statuses", "term", "codes", "retake"),
     [
-        (["failed", "in_progress"], NOW, ["in_progress"], False),
+        (["failed", "in_progress"], NOW, ["in_progress"], True),
         (["in_progress", "withdrawn"], NOW, [], True),
         (["passed", "failed"], NOW, ["passed"], True),
         (["in_progress", "audit"], NOW, ["in_progress"], False),
@@ -112,6 +112,14 @@ def test_a_course_passed_under_a_probable_old_code_is_not_forecast(forecaster):
     assert "BIO 200" not in listed(forecaster, [row("OLD 2")], *courses, horizon="later")
     assert "BIO 200" in listed(forecaster, [row("OLD 2", "failed")], *courses)
     assert "OLD 2" in obstacles(forecaster, [row("OLD 2")], *courses)[0]["detail"]
+
+
+@pytest.mark.parametrize("failed_as", ["BIO 200", "OLD 2"])
+@pytest.mark.parametrize("later_rows", [[], [row("BIO 200", "in_progress", COMING)]])
+def test_a_failed_course_is_a_retake_under_its_new_code_and_once_registered_for(forecaster, failed_as, later_rows):
+    adviser = adviser_of(forecaster, Course("BIO 200"), Course("OLD 2", probable_successor="BIO 200"))
+    cases = adviser.read([Record(later_rows), Record([row(failed_as, "failed"), *later_rows])])
+    assert adviser.named(cases, ["BIO 200"]).columns["retake"].tolist() == [False, True]
 
 
 def test_a_course_passed_under_any_code_of_a_probable_chain_is_not_forecast(forecaster):
