@@ -50,9 +50,10 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     present, attempts = adviser.present, contact.record.attempts
     past = [own for own in attempts if own.term < present.coming and own.status != Status.TRANSFER]
     ended = [own for own in past if own.status in (Status.PASSED, Status.FAILED, Status.WITHDRAWN)]
-    running = [own for own in past if own.term == present.latest and present.running]
+    attempted = [own for own in past if own.status != Status.AUDIT]
+    running = [own for own in attempted if own.term == present.latest and present.running]
     terms = sorted({own.term for own in ended if not (running and own.term == present.latest)})
-    last, before = ([own for own in ended if own.term in terms[back:][:1]] for back in (-1, -2))
+    last, before = ([own for own in attempted if own.term in terms[back:][:1]] for back in (-1, -2))
     is_recent = not terms or present.after(terms[-1]) >= (present.latest if present.running else present.coming)
     then = "last term" if is_recent else f"in {label(terms[-1])}"
     found = ["has about as many credits as students who finished"] * contact.about_finished
@@ -70,8 +71,8 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     if retaken := sum(own.course_id in setbacks for own in running):
         found.append(f"is retaking {_courses(retaken)}")
     found += _about_grades(adviser, last, before if len(terms) > 1 else [], then)
-    latest = [own for own in past if own.term == contact.standing.last_term]
-    if len(terms) > 1 and 2 * len(latest) <= len(before if latest == last else last):
+    latest = [own for own in attempted if own.term == contact.standing.last_term]
+    if len(terms) > 1 and 0 < 2 * len(latest) <= len(before if latest == last else last):
         found.append(f"took only {_courses(len(latest))} in their latest term")
     if len({own.term for own in past}) == 1 and contact.standing.kind == "enrolled":
         found.append("has been here one term")

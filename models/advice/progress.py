@@ -11,7 +11,6 @@ from models.arrays import Array
 from models.data.records import NO_TERM, YEAR
 from models.data.terms import Present
 from models.data.transcripts import IN_PROGRESS
-from models.estimators.features import is_running
 from models.tasks.landmarks import LONGEST_AWAY
 from models.tasks.progress import ProgressTask
 
@@ -50,7 +49,8 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     informed = np.where((history.lengths > 0) & ~is_graduate & ~long_gone, 1, np.nan)
     # Someone who studies on after a degree cannot leave without one.
     lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
-    running = is_running(history) & (history.last_term >= adviser.present.latest)
+    running = history.total((history.status == IN_PROGRESS) & (history.term == history.last_term[history.student])) > 0
+    running &= history.last_term >= adviser.present.latest
     return Prospects(
         returning=np.where(registered & ~is_graduate, 1, returning * informed),
         stopping=np.where(registered & ~is_graduate, 0, np.where(about_finished, np.nan, stopping * informed)),

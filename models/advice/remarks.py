@@ -49,7 +49,7 @@ def about_new_courses(adviser: Adviser) -> list[str]:
 def about_outreach(adviser: Adviser, order: Order, major: str) -> list[str]:
     remarks = list(adviser.doubts["progress"])
     if order == "setback" and not adviser.present.running:
-        remarks.append("No term is running, so those who may not return come first.")
+        remarks.append("No term is running. After any who still await a grade come those who may not return.")
     if major and not adviser.manifest.data.majors_recorded:
         remarks.append("The model's records have no declared majors, and this list goes by declared ones.")
     return remarks

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from models.arrays import Array, log_odds
-from models.estimators.hazards import EVENTS, HazardModel, Outcomes, Summaries
+from models.estimators.hazards import EVENTS, SETBACK, HazardModel, Outcomes, Summaries
 from models.estimators.member import Blueprint
 from models.training.trainer import Trainer, minimise
 
@@ -40,6 +40,8 @@ class HazardProcess(HazardModel):
 
     def forward(self, query: Summaries) -> Array:
         over, running = self._basis(query) @ self.weights + self.overall[:, None]
+        # Setbacks are learned from running terms alone, and asked about until a term's last grade is in.
+        over[:, SETBACK] = running[:, SETBACK]
         return torch.where(torch.from_numpy(query.running)[:, None], running, over).numpy()
 
     def fit(self, training: Outcomes, trainer: Trainer, validation: Outcomes | None) -> None:

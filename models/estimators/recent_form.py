@@ -46,17 +46,25 @@ class RecentForm(nn.Module):
     def _signs(self, history: Transcripts, query: OutcomeQuery) -> Array:
         """SIGNS x asked rows. Each is lower for the worse case."""
         evidence, asked, calendar = query.evidence, query.asked, self.calendar
-        # A running term counts, with all its courses, once it has a result or a withdrawal.
-        begun = history.where(history.term <= history.where(history.status != IN_PROGRESS).last_term[history.student])
         # Nobody has missed a term that is yet to come.
         until = np.minimum(asked.first_term, calendar.last + 1)
         missed = calendar.main_terms_before(until) - calendar.main_terms_before(history.last_term + 1)
         signs = [
             _last_term_mean(evidence.rows, evidence.residual),
-            -_last_term_mean(begun, begun.status == WITHDRAWN),
+            -_recent_withdrawals(history, evidence.rows.last_term),
             -missed.clip(0, MOST_TERMS_MISSED) * (history.last_term > 0),
         ]
         return np.array(signs, np.float32)[:, asked.student]
+
+
+def _recent_withdrawals(history: Transcripts, last_graded: Array) -> Array:
+    """The highest share of a term's courses, from the last graded term on. So a new withdrawal hides no earlier one."""
+    recent = history.where((history.term >= last_graded[history.student]) & (history.status <= IN_PROGRESS))
+    term = recent.opens_term.cumsum() - 1
+    shares = np.bincount(term, recent.status == WITHDRAWN) / (np.bincount(term) + TERM_PRIOR_ROWS)
+    highest = np.zeros(history.count)
+    np.maximum.at(highest, recent.student[recent.opens_term], shares)
+    return highest
 
 
 def _last_term_mean(rows: Transcripts, values: Array) -> Array:

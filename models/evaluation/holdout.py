@@ -9,7 +9,7 @@ import torch
 
 from models.arrays import Array, sample
 from models.data.records import NO_TERM
-from models.data.transcripts import Transcripts
+from models.data.transcripts import IN_PROGRESS, Transcripts
 from models.errors import UnsupportedError
 from models.estimators.baseline import Outcome, labelled
 from models.evaluation.splits import (
@@ -33,6 +33,8 @@ FEWEST_ROWS_BY_TERM = 100
 # With fewer students than this share in several terms, the terms give too little history to ask from.
 RETURNING_SHARE = 0.3
 FEWEST_DIFFERING = 5
+# A term is complete once its share of rows without a result is within this of the usual one.
+PENDING_SHARE = 0.1
 Columns = dict[str, Array]
 Kind = Literal["the latest terms", "some students' last terms", "courses hidden at random"]
 
@@ -102,9 +104,17 @@ def pooled(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def _last_complete_term(rows: Transcripts, outcome: Outcome) -> int:
+    """A term whose grades are still coming in would test only the courses that report first."""
+    terms, term = np.unique(rows.term, return_inverse=True)
+    pending = np.bincount(term, rows.status == IN_PROGRESS) / np.bincount(term)
+    with_outcome = term[np.isfinite(getattr(rows, outcome))]
+    is_complete = pending[with_outcome] <= np.median(pending[with_outcome]) + PENDING_SHARE
+    return int(terms[with_outcome[is_complete].max()])
+
+
 def _candidates(rows: Transcripts, outcome: Outcome, rng: np.random.Generator) -> Iterator[Holdout]:
-    # A running term has nothing to ask about.
-    rows = rows.where(rows.term <= labelled(rows, outcome).term.max())
+    rows = rows.where(rows.term <= _last_complete_term(rows, outcome))
     part = split_terms(rows.term, HELD_OUT_SHARE, MOST_FOLDS)
     if leaves_enough(rows.term, part > VALIDATION):
         yield Holdout(rows, part, "the latest terms")

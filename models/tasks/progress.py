@@ -1,6 +1,7 @@
 """Progress: whether a student enrols in the coming term, graduates, or leaves without a degree."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from models.arrays import Array, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import YEAR
+from models.data.transcripts import IN_PROGRESS, WITHDRAWN
 from models.errors import UnsupportedError
 from models.estimators.features import is_running, stage_of
 from models.estimators.hazard_process import HazardProcess
@@ -95,12 +97,25 @@ class ProgressTask(Task):
         self.register_buffer("years", torch.tensor(0))
 
     def forward(self, query: ProgressQuery, model: str = "blend") -> Progress:
-        students, model = self._summarise(query), self.serving(model)
-        chances = sigmoid(self.blend(self._scores(students)) if model == "blend" else self.members[model](students))
+        history, log_odds = query.history, self._log_odds(query, model)
+        last = history.term == history.last_term[history.student]
+        graded, withdrawn, pending = (
+            history.total(last & own)
+            for own in (np.isfinite(history.passed), history.status == WITHDRAWN, history.status == IN_PROGRESS)
+        )
+        pending_share = pending / np.maximum(graded + withdrawn + pending, 1)
+        # Early grades are a fair sample of a term's results. Early withdrawals alone would look like a term given up.
+        only_withdrawals = (graded == 0) & (withdrawn > 0) & (pending > 0)
+        if only_withdrawals.any():
+            unseen = self._log_odds(replace(query, history=history.without_latest_results(only_withdrawals)), model)
+            log_odds = log_odds + (only_withdrawals * pending_share)[:, None] * (unseen - log_odds)
+        chances = sigmoid(log_odds)
+        # The models give it for a whole term's courses.
+        setback = 1 - (1 - chances[:, SETBACK]) ** pending_share
         years = int(self.years)
         without_degree = np.cumprod(1 - chances[:, GRADUATES[:, :years]], 2).transpose(1, 0, 2)
         gone = chances[:, GONE[:, :years]].transpose(1, 0, 2)
-        return Progress(chances[:, RETURNS], chances[:, SETBACK], 1 - without_degree, without_degree * gone)
+        return Progress(chances[:, RETURNS], setback, 1 - without_degree, without_degree * gone)
 
     @classmethod
     def backtest(
@@ -164,6 +179,10 @@ class ProgressTask(Task):
     def _summarise(self, query: ProgressQuery) -> Summaries:
         history, absence = query.history, self.features.absence(query)
         return Summaries(self.features(query), stage_of(history), absence, query.declared[:, 0], is_running(history))
+
+    def _log_odds(self, query: ProgressQuery, model: str) -> Array:
+        students, model = self._summarise(query), self.serving(model)
+        return np.asarray(self.blend(self._scores(students)) if model == "blend" else self.members[model](students))
 
     def _scores(self, students: Summaries) -> dict[str, Array]:
         return {name: member(students) for name, member in self.members.items()}

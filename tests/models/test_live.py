@@ -15,6 +15,8 @@ from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.advice.remarks import why_no_progress
 from models.data.records import YEAR, Course, Record, TermMajor
+from models.evaluation.holdout import hold_out
+from models.evaluation.splits import TEST
 from models.tasks.registry import training_config
 from models.training.trainer import Trainer
 from tests.models.planted import COMING, NOW, PRESENT, adviser_of, backtest, dataset_of, planted_records, row
@@ -93,6 +95,19 @@ def test_a_half_loaded_last_term_is_not_tested_on(quick):
     assert tested.quality.scores["blend"]["expected_over_taken"] == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize(("last_term", "earlier_terms", "tested"), [(1, 0, NOW - YEAR), (1, 1, NOW), (0, 0, NOW)])
+def test_grades_are_not_tested_on_a_term_with_more_pending_than_usual(last_term, earlier_terms, tested):
+    records = planted_records()
+    for record in records.values():
+        record.attempts = [
+            row(own.course_id, "in_progress", own.term)
+            if place % 4 < (last_term if own.term == NOW else earlier_terms)
+            else own
+            for place, own in enumerate(record.attempts)
+        ]
+    assert hold_out(dataset_of(records).rows, "grade", 0).questions(TEST, "grade", 0).asked.term.max() == tested
+
+
 def test_a_mistyped_year_moves_nothing(quick, forecaster):
     records = planted_records()
     for student in range(25):
@@ -150,6 +165,31 @@ def test_the_process_learns_of_a_running_term_that_seniors_are_about_to_graduate
     )
     found = with_degrees.tasks["progress"](adviser.read([senior, junior]).progress_query(), "process")
     assert found.returning[0] < 0.2 < 0.8 < found.returning[1]
+
+
+def first_term_with(forecaster, *results):
+    """The prospects of first-years in four courses, each with some results in."""
+    adviser = adviser_of(forecaster)
+    statuses = [own + ["in_progress"] * (4 - len(own)) for own in results]
+    records = [Record([row(f"ART 10{number}", status) for number, status in enumerate(own)]) for own in statuses]
+    return prospects(adviser, adviser.read(records))
+
+
+def test_the_chance_of_a_setback_lasts_until_the_last_grade_is_in(with_degrees):
+    passing = first_term_with(with_degrees, *(["passed"] * count for count in range(5))).setback
+    assert np.isnan(passing).tolist() == [False] * 4 + [True]
+    assert passing[3] < passing[0] - 0.3
+
+
+def test_one_early_withdrawal_is_not_read_as_a_term_given_up(quick):
+    records = planted_records(leavers=True)
+    for record in records.values():
+        if all(own.term == record.attempts[0].term for own in record.attempts) and record.attempts[0].term < NOW:
+            record.attempts = [row(own.course_id, "withdrawn", own.term) for own in record.attempts]
+    forecaster = pipeline.train(dataset_of(records), quick)
+    none, one, all_four = first_term_with(forecaster, [], ["withdrawn"], ["withdrawn"] * 4).returning
+    assert all_four < 0.2
+    assert none > one > (none + all_four) / 2
 
 
 def test_someone_gone_for_over_five_years_gets_no_progress_forecast(with_degrees):

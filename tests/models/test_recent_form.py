@@ -22,7 +22,7 @@ def interrupted(record, kind):
     return first
 
 
-def change_in_forecast(quick, kind, effect, term=COMING):
+def trained(quick, kind, effect):
     records = planted_records()
     for record in list(records.values())[::3]:
         second_year = interrupted(record, kind) + YEAR
@@ -31,11 +31,19 @@ def change_in_forecast(quick, kind, effect, term=COMING):
             for own in record.attempts
         ]
     data = dataset_of(records)
-    task = GradeTask(blueprint_of(data, quick), Layout(members=["base", "process"])).fit(data.rows, Trainer())
+    return GradeTask(blueprint_of(data, quick), Layout(members=["base", "process"])).fit(data.rows, Trainer())
+
+
+def change_in_forecast(quick, kind, effect, term=COMING):
     usual, other = (Record([row(f"ART 10{number}", term=NOW) for number in range(3)]) for _ in range(2))
     interrupted(other, kind)
-    history = encode(by_column([usual, other]), data.vocabulary, SCALE)
-    asked = planned(history, np.arange(2), np.full(2, data.vocabulary.index["ART 200"]), np.full(2, term))
+    return corrections(trained(quick, kind, effect), [usual, other], term)
+
+
+def corrections(task, records, term=COMING):
+    vocabulary, count = task.blueprint.vocabulary, len(records)
+    history = encode(by_column(records), vocabulary, SCALE)
+    asked = planned(history, np.arange(count), np.full(count, vocabulary.index["ART 200"]), np.full(count, term))
     with torch.no_grad():
         scores = task.score(history, asked)
     return (task.combine(scores).estimate - task.blend(scores)) * SCALE.span
@@ -56,3 +64,15 @@ def test_neither_raises_the_forecast(quick, kind):
 def test_asking_about_a_later_term_is_no_break(quick):
     later = change_in_forecast(quick, "break", -3, COMING + 2 * YEAR)
     assert later == pytest.approx(change_in_forecast(quick, "break", -3), abs=1e-4)
+
+
+@pytest.mark.parametrize("others_running", [0, 3])
+def test_news_of_the_running_term_does_not_clear_the_withdrawals_before_it(quick, others_running):
+    before = Record([row("ART 100", term=NOW - YEAR)])
+    interrupted(before, "withdrawal")
+    running = [row(f"BIO 10{number}", "in_progress") for number in range(others_running)]
+    statuses = ["in_progress", "withdrawn", "audit", "transfer"]
+    records = [Record([*before.attempts, *running, row("ART 101", status)]) for status in statuses]
+    pending, *others = corrections(trained(quick, "withdrawal", -3), records)
+    assert pending < -0.5
+    assert others == pytest.approx([pending] * 3)

@@ -84,6 +84,7 @@ def test_a_path_says_why_it_is_long_for_someone_with_a_graduates_credits(forecas
     ("later_rows", "term", "expected"),
     [
         ([], NOW, ["failed 1 of 1 course last term"]),
+        ([row("ART 101", "in_progress"), row("ART 102", "audit")], NOW, ["failed 1 of 2 courses last term"]),
         ([], NOW - 2 * YEAR, ["not enrolled in the latest term", "failed 1 of 1 course in 2016090"]),
         ([row("ART 200", "in_progress")], NOW - 2 * YEAR, ["is back after a break", "failed 1 of 1 course in 2016090"]),
     ],

@@ -37,7 +37,8 @@ StopOut = Annotated[
     ),
 ]
 Setback = Annotated[
-    float | None, probability("Of failing or withdrawing from a course that they are in now. Null if they are in none.")
+    float | None,
+    probability("Of failing or withdrawing from a course that they are in now. Null if the model knows of none."),
 ]
 AboutFinished = Annotated[
     bool,
