@@ -18,6 +18,8 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
     task, courses = adviser.forecaster.need(EnrolmentTask), adviser.forecaster.need(NextTermTask)
     continuing, registered, new_registered = np.zeros((3, len(adviser.vocabulary)))
     is_coming, flow = term == adviser.present.coming, None
+    # Places in courses that are new to the model are not there for the others.
+    usual_places = -float(sum(adviser.new_courses.values()))
     for chunk in chunks:
         cases = adviser.read(list(chunk.values()), term)
         own = cases.query.registered
@@ -34,8 +36,9 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
         flow = task.flow(courses, cases.query, returning * ~is_new, adviser.registrations_for(term))
         continuing += flow.continuing
         new_registered += flow.newcomers_registered
+        usual_places += flow.usual_places
     counts = registered.astype(int)
-    flow = Flow(continuing, flow.offered, new_registered) if flow else None
+    flow = Flow(continuing, flow.offered, new_registered, usual_places) if flow else None
     expected, mean, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
     is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
     may_run = adviser.eligibility.offered(term) & is_large

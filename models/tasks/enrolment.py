@@ -12,6 +12,7 @@ from models.arrays import Array, moved
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, YEAR
+from models.data.transcripts import Transcripts
 from models.errors import UnsupportedError
 from models.estimators.course_examples import closed_courses
 from models.estimators.features import ChoiceQuery
@@ -30,6 +31,8 @@ from models.training.trainer import Trainer
 FLOW_WEIGHT = 0.7
 # A course that runs gets a Poisson count, whose mean has a Gamma distribution with this relative spread.
 DISPERSION = 0.3
+# The relative spread of a whole term's places, around what its students usually take.
+TERM_SIZE_SPREAD = 0.2
 DRAWS, CHUNK = 400, 512
 # A student's chances are scaled halfway, on a log scale, to their usual load. The gap counts within these factors.
 LOAD_FACTORS = (0.5, 3.0)
@@ -42,13 +45,13 @@ CLOSE_SHARE, CLOSE_STUDENTS = 0.25, 3
 
 
 class Flow(NamedTuple):
-    """For each course."""
-
-    # Continuing students who have yet to register, if it runs; and the chance that it does.
+    # For each course: continuing students who have yet to register, if it runs; and the chance that it does.
     continuing: Array
     offered: Array
     # Registrations by students in their first term.
     newcomers_registered: Array
+    # The places that continuing students will take in all, going by their usual loads.
+    usual_places: float
 
 
 class EnrolmentForecast(NamedTuple):
@@ -111,7 +114,8 @@ class EnrolmentTask(Task):
             continuing += returning[students] @ _scaled_to_load(chances, offered, some, int(self.first_term))
         registered = query.registered
         by_newcomers = registered.course[query.history.terms_enrolled[registered.student] == 0]
-        return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)))
+        usual_places = float(returning @ _usual_load(query.history))
+        return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)), usual_places)
 
     def forward(
         self, term: int, registered: Array, flow: Flow | None, superseded: Mapping[int, int]
@@ -127,11 +131,14 @@ class EnrolmentTask(Task):
             weight += (1 - weight) * registered.sum() / max(registered.sum() + following @ flow.offered, 1)
             to_come = np.where(last_year > 0, weight * following + (1 - weight) * to_come, following)
             offered = flow.offered
-        rng, shape = np.random.default_rng(0), (DRAWS, len(to_come))
-        counts = rng.poisson(to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
+        rng, shape, room = np.random.default_rng(0), (DRAWS, len(to_come)), np.ones(DRAWS)
+        if flow and registered.any():
+            newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_registered.sum())
+            room = _share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
+        counts = rng.poisson(room[:, None] * to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
         draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
         low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
-        mean = (registered + moved(to_come * offered, superseded)).round(1)
+        mean = (registered + moved(room.mean() * to_come * offered, superseded)).round(1)
         expected = median if follows_students else mean
         return EnrolmentForecast(expected, mean, np.minimum(low, expected), np.maximum(high, expected), draws)
 
@@ -214,12 +221,26 @@ class EnrolmentTask(Task):
         return Backtest(quality, tested, {})
 
 
+def _share_with_room(to_come: float, registered: float, usual: float, rng: np.random.Generator) -> Array:
+    """For each draw, the share of the places `to_come` that fit into a term of about the `usual` size.
+
+    A student's own chances cannot show that registration is over. The total can, and the more so the nearer it is.
+    """
+    size = usual * rng.lognormal(0, TERM_SIZE_SPREAD, DRAWS)
+    fitting = ((size - registered) / max(to_come, 1)).clip(0, 1)
+    return np.asarray(1 - min(registered / max(usual, 1), 1) * (1 - fitting))
+
+
+def _usual_load(history: Transcripts) -> Array:
+    """In courses: halfway between each student's average term and their last."""
+    average = history.lengths / np.maximum(history.terms_enrolled, 1)
+    return np.asarray((average + history.total(history.term == history.last_term[history.student])) / 2)
+
+
 def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery, first_term: int) -> Array:
     """A student at a stage that nobody has reached before still takes a term's worth, of whatever is left to take."""
     history = query.history
-    usual = history.lengths / np.maximum(history.terms_enrolled, 1)
-    last = history.total(history.term == history.last_term[history.student])
-    load = np.maximum((usual + last) / 2 - query.registered.lengths, 0)
+    load = np.maximum(_usual_load(history) - query.registered.lengths, 0)
     shortfall = load / np.maximum(chances @ offered, 1e-6)
     factor = np.sqrt(shortfall.clip(*LOAD_FACTORS))
     is_first_cohort = (history.first_term <= first_term) & (query.terms - first_term < FIRST_COHORT_YEARS * YEAR)

@@ -287,6 +287,23 @@ def test_a_course_that_may_not_run_shows_its_demand_if_it_does(forecaster):
     assert found["ART 300"]["expected_if_run"] > 10
 
 
+@pytest.mark.parametrize("new_courses", [0, 2])
+def test_enrolment_adds_little_once_the_term_is_as_full_as_usual(forecaster, new_courses):
+    forecaster, records = deepcopy(forecaster), planted_records()
+    forecaster.tasks["enrolment"].layout.served_by = "blend"
+    for own, record in enumerate(records.values()):
+        if record.attempts[0].term > NOW - 3 * YEAR:
+            level = len(record.attempts) // 4 + 1
+            courses = [f"{'NEW' if n < new_courses else ('ART', 'BIO')[own % 2]} {level}0{n}" for n in range(4)]
+            record.attempts += [row(course, "in_progress", COMING) for course in courses]
+    registered = Counter(own.course_id for record in records.values() for own in record.attempts if own.term == COMING)
+    current = {key: record for key, record in records.items() if record.attempts[-1].term >= NOW}
+    adviser = adviser_of(forecaster, registrations=registered, sample=list(current.values()))
+    courses = [own for _, own in expected_enrolment(adviser, [current], COMING)]
+    assert sum(own["mean"] - own["registered"] for own in courses) < 0.045 * registered.total()
+    assert all(own["low"] == own["registered"] for own in courses)
+
+
 def test_mean_enrolments_add_up_to_the_seats_taken_whichever_courses_run(forecaster):
     forecaster = deepcopy(forecaster)
     forecaster.tasks["enrolment"].layout.served_by = "blend"
