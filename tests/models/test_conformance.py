@@ -131,6 +131,13 @@ def test_same_seed_same_result_in_any_number_of_processes(settings, task, member
     assert np.array_equal(*(scores(trained(settings, count), task, member, FIRST_YEARS) for count in (1, 2)))
 
 
+def test_the_long_trainings_start_before_the_short_ones(quick):
+    reports = []
+    pipeline.train(dataset_of(planted_records()), quick, lambda name, *_: reports.append(name.split(":")[0]))
+    started = list(dict.fromkeys(reports))
+    assert max(map(started.index, ["next_term", "grades", "later"])) < started.index("majors")
+
+
 @each_model
 def test_saved_and_loaded_is_equal(settings, task, member, tmp_path):
     loaded = weights.load(Store(tmp_path), weights.save(trained(settings), Store(tmp_path)))
