@@ -1,12 +1,14 @@
 """What a request's terms, grades, courses and majors mean under the institution's rules."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from app.api.problems import invalid
-from app.api.schemas.bodies import CourseTaken
+from app.api.schemas.bodies import CourseTaken, Outcome
 from app.api.snapshot import Snapshot
+from app.institution.grading import Grading
 from app.institution.rules import Rules
 from app.institution.terms import TermRules
 from app.institution.text import fold
@@ -89,6 +91,9 @@ def as_rows(courses: Sequence[CourseTaken], rules: Rules) -> list[dict[str, Any]
         except ValueError:
             message = f"that is not a grade here. Use {rules.grading.forms}"
             raise invalid(message, "body", "courses", index, "grade") from None
+        if course.outcome and course.outcome.grade == course.grade:
+            status = course.outcome.status
+            points = points if status in (Status.PASSED, Status.FAILED) else None
         if status != "skip":
             seen[course.course_id, order] += 1
             rows.append(
@@ -97,6 +102,14 @@ def as_rows(courses: Sequence[CourseTaken], rules: Rules) -> list[dict[str, Any]
                 | {"points": points, "status": status.value}
             )
     return rows
+
+
+def outcome_of(row: Mapping[str, Any], grading: Grading) -> Outcome | None:
+    """What a stored row must carry beside its grade, to mean the same when it is sent back."""
+    with suppress(ValueError):
+        if grading.meaning(row["grade"] or "")[1] != row["status"]:
+            return Outcome.model_construct(grade=row["grade"], status=Status(row["status"]))
+    return None
 
 
 def as_attempts(snapshot: Snapshot, courses: Sequence[CourseTaken]) -> list[Attempt]:

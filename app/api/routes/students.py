@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
 from app.api.dependencies import Administering, ChangedStudentId, Reading, StudentId, Writing
-from app.api.interpreting import as_rows, settled
+from app.api.interpreting import as_rows, outcome_of, settled
 from app.api.problems import documented, invalid, no_such_student
 from app.api.schemas import queries, records
 from app.api.schemas.bodies import TranscriptBody
@@ -89,4 +89,5 @@ def _require(connection: Connection, student_id: str) -> None:
 
 def _transcript(connection: Connection, student_id: str) -> dict[str, Any]:
     _require(connection, student_id)
-    return {"student_id": student_id, "courses": students.read_transcript(connection, student_id)}
+    rows, grading = students.read_transcript(connection, student_id), read_rules(connection).grading
+    return {"student_id": student_id, "courses": [row | {"outcome": outcome_of(row, grading)} for row in rows]}

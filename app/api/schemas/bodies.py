@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from app import limits
+from models.data.records import Status
 
 PLAIN = r"^[^\x00-\x1f\x7f]*$"
 _IGNORED = "Ignored, so that a transcript or an export can be sent back as it was read."
@@ -42,6 +43,13 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class Outcome(Body):
+    """A result that overrules a grade, such as failing on attendance. It lapses if the row's grade is changed."""
+
+    grade: Code | None = Field(description="The grade that it overrules.", examples=["B+"])
+    status: Status = Field(description="What counts instead.", examples=["failed"])
+
+
 class CourseTaken(Body):
     course_id: CourseId = Field(description="Letter case and spacing do not matter.", examples=["MATH 101"])
     term: Code | None = Field(None, description="Spelled as in the records.", examples=["Fall 2025"])
@@ -49,6 +57,7 @@ class CourseTaken(Body):
     credits: float | None = Field(
         None, ge=0, le=limits.MOST_CREDITS, strict=True, description="By default the catalogue's.", examples=[3]
     )
+    outcome: Outcome | None = Field(None, description="As a transcript gives it.", examples=[None])
     title: Echo = None
     points: float | None = Field(None, description=_IGNORED)
     status: Echo = None

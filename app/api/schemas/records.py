@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from app.api.schemas.bodies import Outcome
 from app.api.schemas.predictions import (
     AboutStudent,
     Conditions,
@@ -33,6 +34,7 @@ class TranscriptRow(BaseModel):
     credits: float | None = Field(description="Null where the row has none.", examples=[3])
     points: float | None = Field(description="The grade on the numeric scale; null for a code.", examples=[3.3])
     status: Status = Field(description="What the grade means. A registration is `in_progress`.")
+    outcome: Outcome | None = Field(description="Set where the grade alone would give another status.", examples=[None])
 
 
 class Transcript(BaseModel):

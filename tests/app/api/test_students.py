@@ -26,8 +26,8 @@ def test_a_transcript_comes_back_in_time_order_with_its_meaning(served, student_
     api.put(path, json={"courses": ROWS}).raise_for_status()
     reply = api.get(path).json()
     assert reply["courses"] == [
-        ROWS[1] | {"title": None, "points": 3.3, "status": "passed"},
-        ROWS[0] | {"title": None, "points": None, "status": "withdrawn"},
+        ROWS[1] | {"title": None, "outcome": None, "points": 3.3, "status": "passed"},
+        ROWS[0] | {"title": None, "outcome": None, "points": None, "status": "withdrawn"},
     ]
     assert api.put(path, json=reply).json() == reply
     assert api.get("/v1/students/7/transcript").status_code == 404
@@ -47,6 +47,23 @@ def test_a_bad_body_names_the_field_and_changes_nothing(served, wrong):
     reply = api.put(path, json={"courses": [ROWS[0], ROWS[1] | wrong]})
     assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, f"courses.1.{next(iter(wrong))}")
     assert api.get(path).json() == before
+
+
+def test_an_overruled_grade_means_the_same_when_sent_back_until_it_is_changed(served):
+    site, api = served
+    rows = [
+        "ART 1,Fall 2020,A,failed",
+        "ART 2,Fall 2020,B,withdrawn",
+        "ART 3,Fall 2020,,withdrawn",
+        "ART 4,Fall 2020,A,",
+    ]
+    site.load("student,course,term,grade,outcome\n" + "".join(f"overruled,{row}\n" for row in rows))
+    export = api.get("/v1/students/overruled/export").json()
+    assert [row["outcome"] is None for row in export["courses"]] == [False, False, False, True]
+    assert api.put("/v1/students/copy/transcript", json=export).json()["courses"] == export["courses"]
+    regraded = {"courses": [row | {"grade": "C"} for row in export["courses"]]}
+    stored = api.put("/v1/students/copy/transcript", json=regraded).json()["courses"]
+    assert [(row["status"], row["points"]) for row in stored] == [("passed", 2)] * 4
 
 
 def test_export_and_erasure(served):
