@@ -51,5 +51,12 @@ class Caseload:
         return ChoiceQuery(before, self.terms, registered, self.declared, self.supposed)
 
     def progress_query(self) -> ProgressQuery:
+        history, present = self.query.history, self.present
         last_terms = np.array([standing.last_term for standing in self.standings])
-        return ProgressQuery(self.query.history, self.terms, last_terms, self.declared)
+        if present.running and (last_terms > present.latest).any():
+            # A summer session that has yet to begin must not stand in for the running term.
+            is_in_latest = history.total(history.term == present.latest) > 0
+            ahead = is_in_latest[history.student] & (history.term > present.latest) & (history.status == IN_PROGRESS)
+            history = history.where(~ahead)
+            last_terms = np.where(is_in_latest, history.last_term, last_terms)
+        return ProgressQuery(history, self.terms, last_terms, self.declared)

@@ -71,7 +71,7 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     if retaken := sum(own.course_id in setbacks for own in running):
         found.append(f"is retaking {_courses(retaken)}")
     found += _about_grades(adviser, last, before if len(terms) > 1 else [], then)
-    latest = [own for own in attempted if own.term == contact.standing.last_term]
+    latest = running or [own for own in attempted if own.term == contact.standing.last_term]
     if len(terms) > 1 and 0 < 2 * len(latest) <= len(before if latest == last else last):
         found.append(f"took only {_courses(len(latest))} in their latest term")
     if len({own.term for own in past}) == 1 and contact.standing.kind == "enrolled":

@@ -32,8 +32,8 @@ class Prospects:
 
 
 def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
-    history, standings = cases.query.history, cases.standings
-    forecast = adviser.forecaster.need(ProgressTask)(cases.progress_query())
+    query, standings = cases.progress_query(), cases.standings
+    history, forecast = query.history, adviser.forecaster.need(ProgressTask)(query)
     registered = np.array([standing.registered for standing in standings])
     # Bayes' rule: of those who return, a share has registered by now, and this student has not.
     still_to_register = forecast.returning * (1 - adviser.registered_share)

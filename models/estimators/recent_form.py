@@ -51,15 +51,16 @@ class RecentForm(nn.Module):
         missed = calendar.main_terms_before(until) - calendar.main_terms_before(history.last_term + 1)
         signs = [
             _last_term_mean(evidence.rows, evidence.residual),
-            -_recent_withdrawals(history, evidence.rows.last_term),
+            -_recent_withdrawals(history, evidence.rows.last_term, asked.first_term),
             -missed.clip(0, MOST_TERMS_MISSED) * (history.last_term > 0),
         ]
         return np.array(signs, np.float32)[:, asked.student]
 
 
-def _recent_withdrawals(history: Transcripts, last_graded: Array) -> Array:
+def _recent_withdrawals(history: Transcripts, last_graded: Array, asked_term: Array) -> Array:
     """The highest share of a term's courses, from the last graded term on. So a new withdrawal hides no earlier one."""
-    recent = history.where((history.term >= last_graded[history.student]) & (history.status <= IN_PROGRESS))
+    between = (history.term >= last_graded[history.student]) & (history.term < asked_term[history.student])
+    recent = history.where(between & (history.status <= IN_PROGRESS))
     term = recent.opens_term.cumsum() - 1
     shares = np.bincount(term, recent.status == WITHDRAWN) / (np.bincount(term) + TERM_PRIOR_ROWS)
     highest = np.zeros(history.count)

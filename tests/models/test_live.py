@@ -181,6 +181,16 @@ def test_the_chance_of_a_setback_lasts_until_the_last_grade_is_in(with_degrees):
     assert passing[3] < passing[0] - 0.3
 
 
+def test_a_summer_registration_does_not_stand_in_for_the_running_term(with_degrees):
+    adviser = adviser_of(with_degrees, present=replace(PRESENT, running=True))
+    senior = planted_records(leavers=True)["10"].attempts
+    running = [row(own.course_id, "in_progress") if own.term == NOW else own for own in senior]
+    records = {"usual": Record(running), "summer": Record([*running, row("BIO 400", "in_progress", NOW + 960)])}
+    usual, summer = contacts(adviser, records)
+    assert summer.setback_probability == pytest.approx(usual.setback_probability, abs=2e-4)
+    assert reasons(adviser, summer, str) == reasons(adviser, usual, str)
+
+
 def test_one_early_withdrawal_is_not_read_as_a_term_given_up(quick):
     records = planted_records(leavers=True)
     for record in records.values():

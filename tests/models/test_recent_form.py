@@ -76,3 +76,9 @@ def test_news_of_the_running_term_does_not_clear_the_withdrawals_before_it(quick
     pending, *others = corrections(trained(quick, "withdrawal", -3), records)
     assert pending < -0.5
     assert others == pytest.approx([pending] * 3)
+
+
+def test_a_dropped_registration_is_no_sign_of_form(quick):
+    records = [Record([row("ART 100"), row("ART 201", status, COMING)]) for status in ("in_progress", "withdrawn")]
+    kept, dropped = corrections(trained(quick, "withdrawal", -3), records)
+    assert dropped == kept
