@@ -193,13 +193,12 @@ def test_a_summer_registration_does_not_stand_in_for_the_running_term(with_degre
 
 def test_one_early_withdrawal_is_not_read_as_a_term_given_up(quick):
     records = planted_records(leavers=True)
-    for record in records.values():
-        if all(own.term == record.attempts[0].term for own in record.attempts) and record.attempts[0].term < NOW:
-            record.attempts = [row(own.course_id, "withdrawn", own.term) for own in record.attempts]
+    for leaver in list(records.values())[4::5]:
+        leaver.attempts = [row(own.course_id, "withdrawn", own.term) for own in leaver.attempts]
     forecaster = pipeline.train(dataset_of(records), quick)
     none, one, all_four = first_term_with(forecaster, [], ["withdrawn"], ["withdrawn"] * 4).returning
     assert all_four < 0.2
-    assert none > one > (none + all_four) / 2
+    assert none > one > none - 0.15
 
 
 def test_someone_gone_for_over_five_years_gets_no_progress_forecast(with_degrees):
