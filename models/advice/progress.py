@@ -49,7 +49,7 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     informed = np.where((history.lengths > 0) & ~is_graduate & ~long_gone, 1, np.nan)
     # Someone who studies on after a degree cannot leave without one.
     lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
-    running = history.total((history.status == IN_PROGRESS) & (history.term == history.last_term[history.student])) > 0
+    running = history.total((history.status == IN_PROGRESS) & history.in_last_term) > 0
     running &= history.last_term >= adviser.present.latest
     return Prospects(
         returning=np.where(registered & ~is_graduate, 1, returning * informed),

@@ -74,6 +74,10 @@ class Transcripts:
     def last_term(self) -> Array:
         return self._term_at(self.offsets[1:] - 1)
 
+    @property
+    def in_last_term(self) -> Array:
+        return np.asarray(self.term == self.last_term[self.student])
+
     @cached_property
     def opens_term(self) -> Array:
         """True at each student's first row of each term."""
@@ -103,7 +107,7 @@ class Transcripts:
 
     def without_latest_results(self, students: Array) -> Transcripts:
         """The records of the `students` that are True as they stood while their last term was running."""
-        running = students[self.student] & (self.term == self.last_term[self.student]) & (self.status != TRANSFER)
+        running = students[self.student] & self.in_last_term & (self.status != TRANSFER)
         grade = np.where(running, np.float32("nan"), self.grade)
         return replace(self, grade=grade, status=np.where(running, np.int8(IN_PROGRESS), self.status))
 

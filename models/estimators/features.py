@@ -42,7 +42,7 @@ def stage_of(history: Transcripts) -> Array:
 
 def is_running(history: Transcripts) -> Array:
     """For each student, whether most of their last term is still in progress."""
-    latest = history.term == history.last_term[history.student]
+    latest = history.in_last_term
     return np.asarray(2 * history.total(latest & (history.status == IN_PROGRESS)) > history.total(latest))
 
 
@@ -73,7 +73,7 @@ class Features:
         scale = ((history.lengths + 4.0) ** -0.5 * 2)[student]
         values = np.zeros((len(history), self.row_inputs.shape[1]), np.float32)
         values[:, :3] = scale[:, None]
-        values[:, 3:5] = (history.term == history.last_term[student])[:, None] * 0.5
+        values[:, 3:5] = history.in_last_term[:, None] * 0.5
         if self.use_grades:
             values[:, 5] = (history.grade - USUAL_GRADE) * scale * 2
             values[:, 6] = history.setback

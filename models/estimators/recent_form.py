@@ -69,5 +69,5 @@ def _recent_withdrawals(history: Transcripts, last_graded: Array, asked_term: Ar
 
 
 def _last_term_mean(rows: Transcripts, values: Array) -> Array:
-    is_last = rows.term == rows.last_term[rows.student]
+    is_last = rows.in_last_term
     return np.asarray(rows.total(values * is_last) / (rows.total(is_last) + TERM_PRIOR_ROWS))

@@ -61,5 +61,5 @@ class Ridge(Member[ChoiceQuery, CourseExamples]):
 
     def _inputs(self, history: Transcripts) -> tuple[Array, Array]:
         """Each row's input and its value."""
-        is_latest = history.term == history.last_term[history.student]
+        is_latest = history.in_last_term
         return is_latest * self.courses + history.course, np.where(is_latest, 1, EARLIER_VALUE).astype(np.float32)

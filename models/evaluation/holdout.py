@@ -120,7 +120,7 @@ def _candidates(rows: Transcripts, outcome: Outcome, rng: np.random.Generator) -
         yield Holdout(rows, part, "the latest terms")
     if ((rows.first_term < rows.last_term) & (rows.first_term != NO_TERM)).mean() > RETURNING_SHARE:
         part = rng.integers(VALIDATION + MOST_FOLDS + 1, size=rows.count)[rows.student]
-        is_last = (rows.term == rows.last_term[rows.student]) & (rows.term > rows.first_term[rows.student])
+        is_last = rows.in_last_term & (rows.term > rows.first_term[rows.student])
         yield Holdout(rows, np.where(is_last, part, TRAIN), "some students' last terms")
     # All of a student's attempts at a course are hidden together.
     pairs, pair = np.unique((rows.student << 32) + rows.course, return_inverse=True)

@@ -234,7 +234,7 @@ def _share_with_room(to_come: float, registered: float, usual: float, rng: np.ra
 def _usual_load(history: Transcripts) -> Array:
     """In courses: halfway between each student's average term and their last."""
     average = history.lengths / np.maximum(history.terms_enrolled, 1)
-    return np.asarray((average + history.total(history.term == history.last_term[history.student])) / 2)
+    return np.asarray((average + history.total(history.in_last_term)) / 2)
 
 
 def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery, first_term: int) -> Array:

@@ -77,7 +77,7 @@ class Landmarks:
         returned = rows.total(since == 0) > 0
         happened[:, RETURNS], observed[:, RETURNS] = returned, True
         past = rows.where(since < 0)
-        last = past.term == past.last_term[past.student]
+        last = past.in_last_term
         happened[:, SETBACK] = past.total(last & past.setback) > 0
         observed[:, SETBACK] = self.running & (2 * past.total(last & (past.status == IN_PROGRESS)) < past.total(last))
         degree_year = self.degree_year()

@@ -98,7 +98,7 @@ class ProgressTask(Task):
 
     def forward(self, query: ProgressQuery, model: str = "blend") -> Progress:
         history, log_odds = query.history, self._log_odds(query, model)
-        last = history.term == history.last_term[history.student]
+        last = history.in_last_term
         graded, withdrawn, pending = (
             history.total(last & own)
             for own in (np.isfinite(history.passed), history.status == WITHDRAWN, history.status == IN_PROGRESS)
