@@ -173,6 +173,5 @@ def test_pages_cover_every_match_once(api, kind, field, search, count):
 
 def test_outreach_says_when_no_term_is_running_to_order_by(api):
     usual, by_setback = (api.get("/v1/outreach", params={"order": own}).json() for own in ("stop_out", "setback"))
-    *others, about_order = by_setback["remarks"]
-    assert others == usual["remarks"]
-    assert about_order.startswith("No term is running.")
+    about_order = "No term is running. After any who still await a grade come those who may not return."
+    assert by_setback["remarks"] == [*usual["remarks"], about_order]
