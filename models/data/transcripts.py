@@ -87,6 +87,16 @@ class Transcripts:
     def terms_enrolled(self) -> Array:
         return np.bincount(self.student[self.opens_term], minlength=self.count)
 
+    @property
+    def terms_after(self) -> Array:
+        """0 for the rows of each student's last term, 1 for the term before, and so on."""
+        return np.asarray(self.terms_enrolled.cumsum()[self.student] - self.opens_term.cumsum())
+
+    def has_course(self, student: Array, course: Array, among: Array) -> Array:
+        """For each `student`, whether one of their rows that are True in `among` is of that `course`."""
+        held, wanted = np.sort(((self.student << 32) + self.course)[among]), (student << 32) + course
+        return np.asarray(held.searchsorted(wanted, "right") > held.searchsorted(wanted))
+
     def students_by_course(self, courses: int) -> Array:
         pairs = np.sort(self.student * courses + self.course)
         return np.bincount(pairs[changes(pairs)] % courses, minlength=courses)
@@ -201,9 +211,7 @@ def concatenate(parts: Sequence[Transcripts]) -> Transcripts:
 
 def planned(history: Transcripts, student: Array, course: Array, terms: Array) -> Transcripts:
     """Rows to forecast: each `student` of `history` takes `course`, in that student's entry of `terms`."""
-    earlier = np.sort(((history.student << 32) + history.course)[history.status <= WITHDRAWN])
-    asked = (student << 32) + course
-    retake = earlier.searchsorted(asked, "right") > earlier.searchsorted(asked)
+    retake = history.has_course(student, course, among=history.status <= WITHDRAWN)
     unknown = np.full(len(course), np.nan, np.float32)
     status = np.full(len(course), IN_PROGRESS, np.int8)
     return Transcripts(history.count, student, course, terms[student], unknown, status, retake.astype(np.int8), unknown)

@@ -133,6 +133,8 @@ class _Effects:
         squared_error = ((residual - self.retake_offset * self.retaken) ** 2).sum()
         posterior_variance = (rows.lengths / precision).sum() + (self.drift.variance.by_term * self.counts).sum()
         self.noise_variance = max(float(squared_error + posterior_variance) / len(rows), 1e-2)
+        # A new student gets ability 0, so that must be the mean over students. Sweeps alone come to it too slowly.
+        self.ability -= self.ability[rows.lengths > 0].mean()
 
     def _pooled(self, by_cell: Array) -> Array:
         return np.asarray(np.bincount(self.pool.ravel(), by_cell.ravel())[self.pool])

@@ -89,7 +89,7 @@ class ProgressFeatures(nn.Module):
     def _load(self, query: ProgressQuery) -> list[Array]:
         history = query.history
         load = self.vocabulary.credits_of(history.course, history.credits) / self.term_load.item()
-        terms_back, under_way = _terms_back(history), history.status == IN_PROGRESS
+        terms_back, under_way = history.terms_after, history.status == IN_PROGRESS
         last, last_year = terms_back == 0, history.term >= query.terms[history.student] - YEAR
         earned, current = history.total(load * history.done), history.total(load * under_way * last)
         seniority, last_rows = self.seniority.numpy()[history.course], np.maximum(history.total(last), 1)
@@ -115,7 +115,7 @@ class ProgressFeatures(nn.Module):
     def _results(self, history: Transcripts) -> list[Array]:
         """Over the whole record, its last term with results, and the one before."""
         finished = history.where(history.status != IN_PROGRESS)
-        terms_back, graded = _terms_back(finished), np.isfinite(finished.grade)
+        terms_back, graded = finished.terms_after, np.isfinite(finished.grade)
         grade = np.nan_to_num(finished.grade - USUAL_GRADE)
         above_usual = finished.setback - self.setback_rate.numpy()[finished.course]
         columns = [finished.last_term < history.last_term, finished.lengths == 0]
@@ -133,11 +133,6 @@ class ProgressFeatures(nn.Module):
                 finished.total(chosen & finished.done) == 0,
             ]
         return columns
-
-
-def _terms_back(rows: Transcripts) -> Array:
-    """0 for the rows of each student's last term, 1 for the term before, and so on."""
-    return np.asarray(rows.terms_enrolled.cumsum()[rows.student] - rows.opens_term.cumsum())
 
 
 def feature_count(blueprint: Blueprint) -> int:

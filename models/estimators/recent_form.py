@@ -35,13 +35,7 @@ class RecentForm(nn.Module):
         return np.asarray(self.weights.numpy() @ self._signs(history, query) + self.offset.item())
 
     def fit(self, history: Transcripts, query: OutcomeQuery, errors: Array) -> None:
-        signs = self._signs(history, query)
-        mean, std = signs.mean(1), signs.std(1) + 1e-3
-        standardised = (signs.T - mean) / std
-        gram = standardised.T @ standardised + SIGN_PRIOR_ROWS * np.eye(len(SIGNS))
-        # Noise must not make a withdrawal, a break or a worse term raise a forecast.
-        weights = np.linalg.solve(gram, standardised.T @ errors).clip(0) / std
-        self.weights, self.offset = torch.tensor(weights).float(), torch.tensor(-weights @ mean).float()
+        self.weights, self.offset = fit_signs(self._signs(history, query), errors)
 
     def _signs(self, history: Transcripts, query: OutcomeQuery) -> Array:
         """SIGNS x asked rows. Each is lower for the worse case."""
@@ -55,6 +49,16 @@ class RecentForm(nn.Module):
             -missed.clip(0, MOST_TERMS_MISSED) * (history.last_term > 0),
         ]
         return np.array(signs, np.float32)[:, asked.student]
+
+
+def fit_signs(signs: Array, errors: Array) -> tuple[Tensor, Tensor]:
+    """Ridge regression: a weight for each row of `signs`, and the offset that makes the correction zero on average."""
+    mean, std = signs.mean(1), signs.std(1) + 1e-3
+    standardised = (signs.T - mean) / std
+    gram = standardised.T @ standardised + SIGN_PRIOR_ROWS * np.eye(len(signs))
+    # Noise must not make a worse sign, such as a withdrawal or a break, raise a forecast.
+    weights = np.linalg.solve(gram, standardised.T @ errors).clip(0) / std
+    return torch.tensor(weights).float(), torch.tensor(-weights @ mean).float()
 
 
 def _recent_withdrawals(history: Transcripts, last_graded: Array, asked_term: Array) -> Array:

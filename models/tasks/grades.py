@@ -13,6 +13,7 @@ from models.estimators.autoencoder import Autoencoder
 from models.estimators.baseline import labelled
 from models.estimators.gaussian_process import GaussianProcess
 from models.estimators.intervals import SHARES, GradeForecast, Quantiles, StdCorrection
+from models.estimators.lateness import Lateness
 from models.estimators.member import Blueprint
 from models.estimators.outcomes import Ability, OutcomeQuery
 from models.estimators.rbm import Rbm
@@ -54,7 +55,7 @@ class GradeTask(OutcomeTask):
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.blend = Blend({name: PRIOR_WEIGHTS.get(name, 0.0) for name in layout.members})
-        self.form = RecentForm(blueprint.calendar)
+        self.form, self.lateness = RecentForm(blueprint.calendar), Lateness(len(blueprint.vocabulary))
         self.correction, self.quantiles = StdCorrection(), Quantiles()
         # Only during the backtest, for the pass task's.
         self.holdout: Holdout | None = None
@@ -71,8 +72,10 @@ class GradeTask(OutcomeTask):
         posterior = process.posterior(query)
         above_level = [posterior.mean if member is process else member(query) for member in self.members.values()]
         estimates = baseline.to_outcome(np.array(above_level) + baseline(asked)).clip(0, 1)
+        # Both are learned from students who have had a term, and are zero on average among those alone.
+        form = (self.form(history, query) + self.lateness(history, asked)) * (history.lengths > 0)[asked.student]
         return dict(zip(self.members, estimates, strict=True)) | {
-            "form": self.form(history, query),
+            "form": form,
             "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),
             "record_rows": query.evidence.rows.lengths[asked.student],
         }
@@ -83,14 +86,17 @@ class GradeTask(OutcomeTask):
 
     def fit(self, rows: Transcripts, trainer: Trainer, validation: Questions | None = None) -> Self:
         super().fit(rows, trainer, validation)
-        # Three weights cannot overfit the training terms, and held-out ones are too few to show a break's effect.
+        # So few weights cannot overfit the training terms, and held-out ones are too few to show a break's effect.
         follows_a_term = rows.term > rows.first_term[rows.student]
         questions = some_terms(rows, follows_a_term, trainer.seeded())
         questions.asked = labelled(questions.asked, "grade")
         if len(questions.asked):
             questions = questions.take(np.flatnonzero(questions.asked.lengths))
-            errors = questions.asked.grade - self.blend(answer(questions, self.score))
-            self.form.fit(questions.history, OutcomeQuery.of(self.baseline, questions.history, questions.asked), errors)
+            history, asked = questions.history, questions.asked
+            query = OutcomeQuery.of(self.baseline, history, asked)
+            errors = asked.grade - self.blend(answer(questions, self.score))
+            self.form.fit(history, query, errors)
+            self.lateness.fit(rows, history, asked, errors - self.form(history, query))
         return self
 
     def calibrate(self, scores: Columns) -> None:

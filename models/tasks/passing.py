@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from models.arrays import Array, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
-from models.data.transcripts import Transcripts
+from models.data.transcripts import FAILED, Transcripts
 from models.estimators.baseline import labelled
 from models.estimators.bpr import Ranker
 from models.estimators.gaussian_process import GaussianProcess
@@ -30,6 +30,8 @@ from models.training.trainer import Trainer
 
 # About the weights that validation finds on large data, so that small data starts near them.
 PRIOR_WITH_GRADES = {"grades": 1.4, "base": 0.2, "bpr": 0.1}
+# A course failed before is passed more often than its grade forecast suggests.
+PRIOR_FOR_RETAKES = {"retake": 0.3}
 PRIOR_WITHOUT_GRADES = {"process": 0.85, "ability": 0.5, "bpr": 0.25}
 # BPR only orders one student's courses; the student's own ability sets how high they all lie.
 PRIORS_ALONE = {"base": {"base": 1.2}, "bpr": {"bpr": 0.7, "ability": 1.0}}
@@ -58,7 +60,8 @@ class PassTask(OutcomeTask):
         super().__init__(blueprint, layout)
         self.reads_grades = "grades" in layout.inputs
         self.pass_mark = blueprint.scale.height(blueprint.scale.pass_mark)
-        priors = {"blend": PRIOR_WITH_GRADES if self.reads_grades else PRIOR_WITHOUT_GRADES, **PRIORS_ALONE}
+        prior = PRIOR_WITH_GRADES if self.reads_grades else PRIOR_WITHOUT_GRADES
+        priors = {"blend": prior | PRIOR_FOR_RETAKES if "retake" in layout.inputs else prior, **PRIORS_ALONE}
         self.blends = nn.ModuleDict({name: Blend(prior) for name, prior in priors.items()})
         self.register_buffer("highest_chance", torch.ones(()))
 
@@ -77,6 +80,7 @@ class PassTask(OutcomeTask):
             scores[name] = _as_log_odds(self.baseline.to_outcome(level + scores[name]))
         if grades:
             scores["grades"] = (grades.estimate - self.pass_mark) / grades.std
+            scores["retake"] = history.has_course(asked.student, asked.course, among=history.status == FAILED)
         return scores
 
     def calibrate(self, scores: Columns) -> None:
@@ -94,7 +98,7 @@ class PassTask(OutcomeTask):
         if isinstance(grades, GradeTask) and grades.holdout and mostly_graded:
             check_enough(labelled(grades.holdout.training_rows(VALIDATION), "passed"), "passed", "passes and fails")
             holdout, parts = grades.holdout, list(grades.folds)
-            layout = Layout(members=["base", "bpr"], inputs=["grades"])
+            layout = Layout(members=["base", "bpr"], inputs=["grades", "retake"])
         else:
             grades, holdout = None, hold_out(data.rows, "passed", trainer.seed)
             layout, parts = Layout(members=list(cls.member_types)), holdout.validation_parts("passed")

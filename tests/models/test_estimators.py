@@ -7,8 +7,9 @@ import torch
 from models.arrays import sigmoid
 from models.artifacts.manifest import Layout
 from models.data.calendar import Calendar
-from models.data.records import Attempt, Record
-from models.data.transcripts import planned
+from models.data.records import YEAR, Attempt, Record
+from models.data.transcripts import by_column, encode, planned
+from models.estimators.baseline import Baseline
 from models.estimators.intervals import StdCorrection
 from models.estimators.offerings import offering_chances
 from models.estimators.outcomes import OutcomeQuery
@@ -18,7 +19,7 @@ from models.tasks.registry import training_config
 from models.training.blending import Blend, ClassBlend
 from models.training.config import Fitting
 from models.training.trainer import Trainer
-from tests.models.planted import COMING, NOW, backtest, blueprint_of, dataset_of, planted_records
+from tests.models.planted import COMING, NOW, backtest, blueprint_of, dataset_of, planted_records, row
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,30 @@ def test_cd_k_rises_on_small_data(quick):
     assert len(curve.stage_epochs) == 3
     assert np.all(np.diff(curve.stage_epochs) > 0)
     assert curve.steps[-1] < 5000
+
+
+def test_a_new_students_ability_is_the_mean_of_all_who_began_and_not_of_those_who_stayed():
+    data = dataset_of(planted_records(leavers=True))
+    baseline, rows = Baseline(data.vocabulary, "grade"), data.rows
+    baseline.fit(rows)
+    assert OutcomeQuery.of(baseline, rows, rows).evidence.ability.mean() == pytest.approx(0, abs=0.005)
+
+
+def test_retakes_that_scrape_through_get_a_higher_chance_than_their_grades_suggest(quick):
+    records = planted_records()
+    for record in records.values():
+        failed = [own for own in record.attempts if own.status == "failed" and own.term < NOW]
+        record.attempts += [own._replace(term=own.term + YEAR, points=5.0, status="passed") for own in failed]
+        record.attempts.sort(key=lambda own: own.term)
+    data = dataset_of(records)
+    grades, _ = backtest("grades", data, quick)
+    task, _ = backtest("pass", data, quick, grades=grades)
+    histories = [Record([row("ART 100", status)]) for status in ("failed", "withdrawn")]
+    history = encode(by_column(histories), data.vocabulary, data.scale)
+    asked = planned(history, np.arange(2), history.course, np.full(2, COMING))
+    with torch.no_grad():
+        assert task.score(history, asked, grades(history, asked))["retake"].tolist() == [True, False]
+    assert task.blends["blend"].shares()["retake"] > 0.5
 
 
 def test_a_blend_finds_planted_weights():

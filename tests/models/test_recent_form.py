@@ -40,10 +40,10 @@ def change_in_forecast(quick, kind, effect, term=COMING):
     return corrections(trained(quick, kind, effect), [usual, other], term)
 
 
-def corrections(task, records, term=COMING):
+def corrections(task, records, term=COMING, course_id="ART 200"):
     vocabulary, count = task.blueprint.vocabulary, len(records)
     history = encode(by_column(records), vocabulary, SCALE)
-    asked = planned(history, np.arange(count), np.full(count, vocabulary.index["ART 200"]), np.full(count, term))
+    asked = planned(history, np.arange(count), np.full(count, vocabulary.index[course_id]), np.full(count, term))
     with torch.no_grad():
         scores = task.score(history, asked)
     return (task.combine(scores).estimate - task.blend(scores)) * SCALE.span
@@ -82,3 +82,28 @@ def test_a_dropped_registration_is_no_sign_of_form(quick):
     records = [Record([row("ART 100"), row("ART 201", status, COMING)]) for status in ("in_progress", "withdrawn")]
     kept, dropped = corrections(trained(quick, "withdrawal", -3), records)
     assert dropped == kept
+
+
+def test_a_student_with_no_record_has_no_form(quick):
+    assert corrections(trained(quick, "withdrawal", -3), [Record(), Record([row("ART 100")])])[0] == 0
+
+
+@pytest.mark.parametrize("effect", [-3, 3])
+def test_coming_late_to_a_course_can_lower_its_forecast_and_coming_early_earns_nothing(quick, effect):
+    records = planted_records()
+    for record in list(records.values())[::3]:
+        second_year = record.attempts[0].term + YEAR
+        postponed = [own for own in record.attempts if own.term == second_year][1:]
+        late = [own._replace(term=own.term + 2 * YEAR, points=np.clip(own.points + effect, 0, 10)) for own in postponed]
+        record.attempts = [own for own in record.attempts + late if own not in postponed and own.term <= NOW]
+        record.attempts.sort(key=lambda own: own.term)
+    data = dataset_of(records)
+    task = GradeTask(blueprint_of(data, quick), Layout(members=["base", "process"])).fit(data.rows, Trainer())
+    task.form.weights.zero_()
+    years = [
+        Record([row(f"BIO 10{year}", term=NOW - year * YEAR) for year in range(count)][::-1]) for count in (1, 2, 4)
+    ]
+    earlier, early, _ = corrections(task, years, course_id="ART 400")
+    assert earlier == pytest.approx(early)
+    in_time, _, late = corrections(task, years)
+    assert late < in_time - 0.3 if effect < 0 else late == pytest.approx(in_time)
