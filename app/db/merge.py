@@ -10,6 +10,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     MetaData,
+    Select,
     Table,
     and_,
     delete,
@@ -18,6 +19,7 @@ from sqlalchemy import (
     insert,
     or_,
     select,
+    tuple_,
 )
 
 from app.db.bulk import analyse, load
@@ -26,7 +28,10 @@ from app.db.tables import STUDENT_TABLES, attempts, declarations, sent_students,
 from models.data.records import NO_TERM, Status
 
 _FINAL = attempts.c.status != Status.IN_PROGRESS
+_BLANK = ~_FINAL & attempts.c.grade.is_(None)
 _IMPORTED = attempts.c.student_id.not_in(select(sent_students.c.student_id))
+# More blanks than this, if they are also over this share of a course, are a section that has yet to report.
+FEW_DROPS, DROPPED_SHARE = 5, 0.3
 
 
 @dataclass
@@ -105,17 +110,24 @@ class Merge:
                 gone = _has_term_of_major(attempts) & ~_has_term_of_major(self.incoming)
                 self.connection.execute(delete(declarations).where(gone))
             self._remove()
+        self.remove_rowless_students()
+
+    def remove_dropped(self, terms: Collection[int], last_graded: int, of_listed_students: bool) -> None:
+        """Registrations in `terms` that never got a grade, and that the file lacks.
+
+        From the term `last_graded` on, a course whose grades have yet to come keeps its rows.
+        """
+        if terms:
+            listed = [exists().where(self.incoming.c.student_id == attempts.c.student_id)] if of_listed_students else []
+            awaited = tuple_(attempts.c.term_order, attempts.c.course_id).in_(_awaiting_grades(last_graded))
+            self._remove(attempts.c.term_order.in_(terms), _BLANK, ~awaited, *listed)
+
+    def remove_rowless_students(self) -> None:
         for table in STUDENT_TABLES:
             if table not in (attempts, sent_students):
                 rowless = ~exists().where(attempts.c.student_id == table.c.student_id)
                 imported = table.c.student_id.not_in(select(sent_students.c.student_id))
                 self.connection.execute(delete(table).where(rowless, imported))
-
-    def remove_dropped(self, terms: Collection[int], of_listed_students: bool) -> None:
-        """Registrations in `terms` that never got a grade, and that the file lacks."""
-        if terms:
-            listed = [exists().where(self.incoming.c.student_id == attempts.c.student_id)] if of_listed_students else []
-            self._remove(attempts.c.term_order.in_(terms), ~_FINAL, attempts.c.grade.is_(None), *listed)
 
     def close(self) -> None:
         for table in (self.incoming, self.differing):
@@ -162,6 +174,17 @@ def add_students(connection: Connection, listed: set[str], stored: set[str]) -> 
     for student_id in listed.intersection(connection.scalars(select(sent_students.c.student_id))):
         connection.execute(delete(sent_students).where(sent_students.c.student_id == student_id))
         revise(connection)
+
+
+def _awaiting_grades(since: int) -> Select[int, str]:
+    """Terms and courses that have no pass or fail yet, or too many blanks for them all to be drops."""
+    judged = func.count().filter(attempts.c.status.in_([Status.PASSED, Status.FAILED]))
+    blank = func.count().filter(_BLANK)
+    is_awaiting = (judged == 0) | ((blank > FEW_DROPS) & (blank > DROPPED_SHARE * func.count()))
+    offering = attempts.c.term_order, attempts.c.course_id
+    return (
+        select(*offering).where(attempts.c.term_order >= since).group_by(*offering).having(is_awaiting).correlate(None)
+    )
 
 
 def _same_key(rows: Table) -> ColumnElement[bool]:

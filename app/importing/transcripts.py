@@ -114,9 +114,11 @@ def _merge(
         merge.remove_missing(with_majors="major" in fields.rows)
     after = term_sizes(connection) if changes.added or changes.changed or changes.removed else before
     if not snapshot:
-        merge.remove_dropped(list(_listed_whole(after, in_file)), of_listed_students=True)
-        merge.remove_dropped(list(_closed(after, in_file, changes)), of_listed_students=False)
+        last_graded = _last_graded(after)
+        merge.remove_dropped(list(_listed_whole(after, in_file)), last_graded, of_listed_students=True)
+        merge.remove_dropped(list(_closed(after, in_file, changes)), last_graded, of_listed_students=False)
         if changes.removed:
+            merge.remove_rowless_students()
             summary.notes.append(f"{changes.removed:,} ungraded rows of closed terms were dropped, and are removed.")
             after = term_sizes(connection)
     merge.close()
@@ -134,9 +136,13 @@ def _refuse_overwriting(merge: Merge, fields: Fields, dated: bool) -> None:
         )
 
 
+def _last_graded(sizes: Sizes) -> int:
+    return max((term for term, size in sizes.items() if 2 * size.finished >= size.rows), default=NO_TERM)
+
+
 def _listed_whole(stored: Sizes, in_file: Sizes) -> Iterator[int]:
     """Terms that have their grades, and that the file gives in full, so that what a student in it lacks was dropped."""
-    last_graded = max((term for term, size in in_file.items() if 2 * size.finished >= size.rows), default=NO_TERM)
+    last_graded = _last_graded(in_file)
     for term, size in stored.items():
         graded = 2 * size.finished >= size.rows or term < last_graded
         whole = term in in_file and in_file[term].finished >= NEARLY_ALL * size.finished > 0
@@ -148,7 +154,7 @@ def _closed(stored: Sizes, in_file: Sizes, changes: Changes) -> Iterator[int]:
     """Terms in which nobody is still waiting for a grade, whether the file lists the student or not."""
     whole = set(_listed_whole(stored, in_file))
     graded_now = {term for term, own in changes.terms.items() if own.graded and term in stored}
-    last_graded = max((t for t in graded_now if 2 * stored[t].finished >= stored[t].rows), default=NO_TERM)
+    last_graded = _last_graded({term: stored[term] for term in graded_now})
     for term, size in stored.items():
         left = size.rows - (changes.terms[term].dropped if term in changes.terms else 0)
         settled = size.finished >= NEARLY_ALL * left and term in graded_now | whole

@@ -86,6 +86,26 @@ def test_grades_that_arrive_bit_by_bit_remove_nothing(synced):
         assert "removed" not in synced.load(export(dict.fromkeys(within(RUNNING)[start : start + 8], "B")))
 
 
+@pytest.mark.parametrize("late", [range(20), range(10), range(1)], ids=["course", "section", "tutorial"])
+@pytest.mark.parametrize("with_next_term", [False, True])
+def test_a_course_that_reports_late_keeps_its_students_until_the_next_term_is_graded(synced, late, with_next_term):
+    course = "A 2" if len(late) > 1 else "A 9"
+    awaited = {(STUDENTS[place], course, RUNNING): "" for place in late}
+    synced.load(export(awaited))
+    early = {key: "B" for key in within(RUNNING)[1:] if key not in awaited} | {("0020", "A 8", RUNNING): "B"}
+    synced.load(export(early | dict.fromkeys(within(COMING) * with_next_term, "")))
+    blanks = "SELECT student_id, course_id, term FROM attempts WHERE term_order = 2025020 AND grade IS NULL"
+    assert set(synced.query(blanks)) >= set(awaited)
+    synced.load(export(dict.fromkeys(within(COMING), "B")), "--yes")
+    assert synced.query(blanks) == []
+
+
+def test_a_new_student_who_dropped_everything_is_not_kept(synced):
+    synced.load(export({("0099", "A 1", RUNNING): ""}))
+    synced.load(export(dict.fromkeys(within(RUNNING), "B")))
+    assert synced.query("SELECT max(student_id) FROM students") == [("0020",)]
+
+
 def test_an_erased_student_stays_out_without_their_zeros(synced):
     change(synced, lambda connection: erasure.erase(connection, "0007"))
     assert "1 erased students" in synced.load(export({("7", "A 1", LATEST): "B", ("77", "A 1", LATEST): "B"}), "--yes")
