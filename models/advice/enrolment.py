@@ -53,7 +53,7 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
             "course_id": adviser.course_ids[index],
             "title": adviser.titles[index],
             "run_probability": round(len(running) / len(draws), 2),
-            "expected_if_run": float(np.median(running).round()) if len(running) else None,
+            "expected_if_run": float(max(np.median(running).round(), expected[index])) if len(running) else None,
             "capacity": capacity,
             "overflow_probability": None if capacity is None else round(float((draws[:, index] > capacity).mean()), 2),
         }

@@ -19,8 +19,9 @@ _NOT_CURRENT = {
 
 def about_answer(adviser: Adviser, tasks: Sequence[str], term: int, major: str = "") -> list[str]:
     manifest, present = adviser.manifest, adviser.present
-    # Registrations correct the next term's forecast, so the test without them does not speak for it.
-    tested = [name for name in tasks if not (name == "next_term" and adviser.registrations_for(term))]
+    # Registrations correct these forecasts, so the test without them does not speak for them.
+    corrected = ("next_term", "enrolment") if adviser.registrations_for(term) else ()
+    tested = [name for name in tasks if name not in corrected]
     remarks = [doubt for name in tested for doubt in adviser.doubts[name]]
     if major:
         remarks.append(f"These forecasts suppose that the student has declared {major}, and goes on in it.")

@@ -31,6 +31,8 @@ from models.training.trainer import Trainer
 FLOW_WEIGHT = 0.7
 # A course that runs gets a Poisson count, whose mean has a Gamma distribution with this relative spread.
 DISPERSION = 0.3
+# The same where last year's figure is all there is to go by.
+BASE_DISPERSION = 0.8
 # The relative spread of a whole term's places, around what its students usually take.
 TERM_SIZE_SPREAD = 0.2
 DRAWS, CHUNK = 400, 512
@@ -123,8 +125,11 @@ class EnrolmentTask(Task):
         """Without a `flow`, it goes by the same term a year before. `superseded` codes give way to their new ones."""
         season = self.blueprint.calendar.season_index(np.asarray(term))
         last_year, weight = self.last_year.numpy()[season], self.flow_weight.item()
-        to_come, offered = np.maximum(last_year - registered, 0), np.ones(len(registered))
-        follows_students = flow is not None and weight > 0 and self.serving("blend") != "base"
+        # Registration has as far to go in a course that has passed last year's figure as in the others.
+        share_left = max(1 - registered.sum() / max(last_year.sum(), 1), 0)
+        to_come, offered = share_left * np.maximum(last_year, registered), np.ones(len(registered))
+        # Registrations correct the students' chances, so with them those count even where they lost to the base.
+        follows_students = flow is not None and weight > 0 and (self.serving("blend") != "base" or registered.any())
         if flow and follows_students:
             following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - flow.newcomers_registered, 0)
             # The further registration has come, the less last year adds.
@@ -135,7 +140,8 @@ class EnrolmentTask(Task):
         if flow and registered.any():
             newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_registered.sum())
             room = _share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
-        counts = rng.poisson(room[:, None] * to_come * rng.gamma(DISPERSION**-2, DISPERSION**2, shape))
+        dispersion = DISPERSION if follows_students else BASE_DISPERSION
+        counts = rng.poisson(room[:, None] * to_come * rng.gamma(dispersion**-2, dispersion**2, shape))
         draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
         low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
         mean = (registered + moved(room.mean() * to_come * offered, superseded)).round(1)
