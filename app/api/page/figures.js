@@ -49,7 +49,7 @@ export function course(entry, support = entry.support) {
     element("b", {}, entry.course_id),
     " ",
     entry.title && note(entry.title, "span"),
-    entry.registered && tag("registered", "good"),
+    entry.registered === true && tag("registered", "good"),
     entry.retake && tag("taken before"),
     entry.supposed && tag("supposed"),
     support != null && support < FEW_STUDENTS && !entry.supposed && tag(`only ${support} on record`, "warn"),
@@ -58,9 +58,10 @@ export function course(entry, support = entry.support) {
   );
 }
 
-export function because(entry, lead) {
+// These are what moved the model, which need not be a pattern that the records show.
+export function because(entry) {
   const raising = entry?.because?.filter((reason) => reason.direction === "up") ?? [];
-  return raising.length > 0 && note(`${lead} ${raising.map((reason) => reason.course_id).join(", ")}`, "div");
+  return raising.length > 0 && note(`Forecast raised by ${raising.map((reason) => reason.course_id).join(", ")}`, "div");
 }
 
 const STANDINGS = { new: "New student", enrolled: "Enrolled", away: "Not enrolled", graduated: "Graduated" };
@@ -70,4 +71,4 @@ export function standing(student) {
   return tag(STANDINGS[student.standing] + last, student.standing === "away" ? "warn" : "");
 }
 
-export const declared = (student) => student.declared_majors.join(" and ") || "Undeclared";
+export const declared = (student, otherwise) => student.declared_majors.join(" and ") || otherwise;

@@ -15,7 +15,7 @@ export function caseload({ address, go, signal }) {
     const orders = [["stop_out", "may not return"], ["setback", "may fail or withdraw now"]];
     const rows = found.students.map((own) => [
       [studentLink(own.student_id), own.registered && tag("registered", "good")],
-      declared(own),
+      declared(own, model.data.majors_recorded ? "Undeclared" : "–"),
       own.about_finished && !own.registered ? "about finished" : bar(own.stop_out_probability),
       bar(own.setback_probability),
       own.reasons.join("; ") || "–",
@@ -39,7 +39,7 @@ export function matches({ address, go, signal }) {
     const only = found.students.length === 1 ? found.students[0] : found.students.find((own) => own.student_id === search);
     if (only && !after) return go({ student: only.student_id }, { replace: true });
     const more = element("div", {}, found.next && [note("There are more."), button("Show more", () => fill(more, pending("more", () => page(found.next))))]);
-    return [table(["Student", "Standing", "Major"], found.students.map((own) => [studentLink(own.student_id), standing(own), declared(own)])), more];
+    return [table(["Student", "Standing", "Major"], found.students.map((own) => [studentLink(own.student_id), standing(own), declared(own, "–")])), more];
   };
   return section("matches", `Students matching "${search}"`, pending("students", () => page("")));
 }
@@ -53,8 +53,8 @@ export function enrolment({ signal }) {
       const chosen = byNeed.filter((own) => `${own.course_id} ${own.title}`.toLowerCase().includes(text.toLowerCase()));
       const rows = chosen.slice(0, limit).map((own) => [
         course(own),
-        `${own.expected} (${own.low} to ${own.high})`,
-        own.run_probability < 0.9 && own.expected_if_run ? `${percent(own.run_probability)}, with ${own.expected_if_run}` : percent(own.run_probability),
+        `${Math.round(own.expected)} (${own.low} to ${own.high})`,
+        own.run_probability < 0.9 && own.expected_if_run ? `${percent(own.run_probability)}, with ${Math.round(own.expected_if_run)}` : percent(own.run_probability),
         own.registered,
         own.capacity ?? "–",
         own.overflow_probability > 0.5 ? tag(percent(own.overflow_probability), "bad") : percent(own.overflow_probability),

@@ -8,7 +8,7 @@ export function paths({ address, remember, ask, model, outlook }) {
   const [first, second] = new Set(likely.filter((major) => known.includes(major)));
   const side = (name, label, usual) => {
     const place = element("div");
-    const show = (major) => fill(place, pending("the path", async () => path(await ask("path", { major }), model)));
+    const show = (major) => fill(place, pending("the path", async () => path(await ask("path", { major }), model, outlook.remarks)));
     const chosen = known.includes(address.get(name)) ? address.get(name) : usual;
     const choose = (major) => {
       remember({ [name]: [major] });
@@ -21,7 +21,7 @@ export function paths({ address, remember, ask, model, outlook }) {
   return section("paths", "Path to a degree", note("What recent graduates did, not a degree audit. Check the major's own rules."), sides);
 }
 
-function path(found, model) {
+function path(found, model, alreadySaid) {
   const entry = (own) =>
     element(
       "li",
@@ -36,6 +36,7 @@ function path(found, model) {
   return [
     element("p", {}, element("b", {}, `${count(found.terms_left, "term")} left.`), ` ${Math.round(found.credits_carried)} of ${Math.round(found.credits_held)} ${found.unit} carry over.`),
     note(`From ${found.graduates} graduates, who finished with about ${Math.round(found.credits_at_graduation)} ${found.unit}.`),
+    found.remarks.filter((remark) => !alreadySaid.includes(remark)).map(alert),
     found.unplaced.length > 0 && alert(`No term was found for ${found.unplaced.map((own) => own.course_id).join(", ")}: check prerequisites and when they run.`),
     terms,
   ];

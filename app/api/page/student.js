@@ -24,7 +24,7 @@ export function student(context) {
     const model = await api("model", { signal: context.signal }).catch((error) => (error.status === 503 ? error : Promise.reject(error)));
     if (model instanceof Error) return [alert(model.message), record(transcript)];
     const outlook = await ask("outlook", { limit: 8, explain: true });
-    fill(about, standing(outlook), " ", model.data.majors_recorded && `Major: ${declared(outlook)}`);
+    fill(about, standing(outlook), " ", model.data.majors_recorded && `Major: ${declared(outlook, "Undeclared")}`);
     const plan = new Plan({ ...context, id, model });
     return [
       remarks(outlook),
@@ -80,7 +80,7 @@ function progress(found) {
 }
 
 function majors(outlook) {
-  const rows = outlook.majors?.slice(0, 3).map((own) => [[own.major, because(own, "Because of")], bar(own.probability)]);
+  const rows = outlook.majors?.slice(0, 3).map((own) => [[own.major, because(own)], bar(own.probability)]);
   const kind = outlook.majors_recorded ? "Major" : "Main department (no majors are recorded)";
   return section("majors", "Likely final major", rows ? table([kind, "Chance"], rows) : note(outlook.unavailable.majors));
 }
@@ -90,7 +90,7 @@ function courses(outlook, model, plan) {
   const rows = (outlook.courses ?? outlook.ranking ?? outlook.grades ?? []).map((own) => {
     const [id, grade] = [own.course_id, of(outlook.grades, own.course_id)];
     return [
-      [course(own, grade?.support), !own.registered && because(own, "Often follows")],
+      [course(own, grade?.support), !own.registered && because(own)],
       ...(outlook.courses ? [own.registered ? "registered" : bar(own.probability)] : []),
       gradeRange(grade, model),
       percent(of(outlook.ranking, id)?.pass_probability),

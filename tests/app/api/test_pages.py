@@ -96,6 +96,24 @@ def test_a_numeric_transcript_marks_results_whatever_the_grade(page, site):
         expect(page.locator("#transcript")).to_contain_text("Grades run from 0 to 10; 5 passes.")
 
 
+def test_a_paths_own_remarks_are_shown_and_the_students_are_not_repeated(page, week, opened):
+    reply = week.get("students/S000001/path")
+    outlook = week.get("students/S000001/outlook") | {"remarks": ["About the student."]}
+    page.route("**/outlook*", lambda route: route.fulfill(json=outlook))
+    remarks = {"remarks": ["About the student.", "About the path."], "unplaced": []}
+    page.route("**/path?*", lambda route: route.fulfill(json=reply | remarks))
+    opened("student=S000001")
+    expect(page.locator(".path .alert")).to_have_text(["About the path."] * 2)
+
+
+def test_a_count_of_registrations_stays_out_of_the_courses_name(page, week, opened):
+    courses = week.get("enrolment")["courses"]
+    names = {f"{own['course_id']} {own['title']}" for own in courses}
+    opened("view=enrolment")
+    expect(page.locator("#enrolment td").first).to_be_visible()
+    assert set(page.locator("#enrolment td:first-child").all_text_contents()) <= names
+
+
 def test_a_course_with_no_forecast_is_listed_with_the_reason(page, opened):
     opened("student=S000001&course=NEW 999&course=CHEM 401")
     expect(page.locator("#what-if tr", has_text="NEW 999")).to_contain_text("No forecast")
