@@ -27,7 +27,7 @@ CALIBRATION = Measure(
     "calibration error",
     "The average gap between the chances given and how often things happened.",
     (0.0, 0.05),
-    "Its chances are off by {:.0%} on average. Trust their order more than their size.",
+    "Its chances are off by {:.0%} on average.",
 )
 EXPECTED_OVER_TAKEN = Measure(
     "expected over taken",

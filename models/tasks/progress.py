@@ -11,7 +11,7 @@ from torch import Tensor
 from models.arrays import Array, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
-from models.data.records import YEAR
+from models.data.records import NO_TERM, YEAR
 from models.data.transcripts import IN_PROGRESS, WITHDRAWN
 from models.errors import UnsupportedError
 from models.estimators.features import is_running, stage_of
@@ -48,6 +48,8 @@ RUNNING_SHARE = 0.4
 # Graduation is tested over so many years, where the records are three times as long.
 TESTED_YEARS = 2
 LISTED_FIRST = 100
+# Even the most selective colleges lose a larger share of their students without a degree.
+FEWEST_LEAVERS = 0.01
 
 
 class Progress(NamedTuple):
@@ -76,7 +78,12 @@ class ProgressTask(Task):
     base = "the usual rate for students at the same stage, who have been away as long"
     measures = {
         "return_brier": Measure("returning: Brier score", "Mean squared error of the chance. Lower is better."),
-        "return_auc": Measure("returning: order", "How often a returner is ranked above one who stays away (AUC)."),
+        "return_auc": Measure(
+            "returning: order",
+            "How often a returner is ranked above one who stays away (AUC).",
+            (0.6, 1.0),
+            "It put a student who returned above one who did not only {:.0%} of the time. Chance gives 50%.",
+        ),
         "calibration_error": CALIBRATION,
         "left_of_first_100": Measure("left, of the 100 listed first", "Among students enrolled the term before."),
         "graduation_brier": Measure("graduating: Brier score", "Within two years, or one where records are short."),
@@ -122,6 +129,7 @@ class ProgressTask(Task):
         cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest]:
         check_dates(data)
+        _check_leavers(data)
         rng = trainer.seeded()
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=["declared"] * data.declared_at_the_time))
         part, everyone = split_students(data.rows.count, rng), Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, rng)
@@ -223,6 +231,14 @@ class ProgressTask(Task):
         }
         plots = {"calibration": calibration(chance, returned)[1]}
         return Backtest(assess(held_out, tested, scores, self.blend.shares()), tested, trainer.curves, plots, errors)
+
+
+def _check_leavers(data: Dataset) -> None:
+    """Records of current students alone would teach that everyone returns, and would pass every test."""
+    rows = data.rows
+    left = (rows.last_term != NO_TERM) & (rows.last_term < data.present.last_full) & (data.graduation_term == NO_TERM)
+    if left.sum() < max(FEWEST_DIFFERING, FEWEST_LEAVERS * rows.count):
+        raise UnsupportedError("Hardly anyone in the records has left. Export former students too, and train again.")
 
 
 def _cut(data: Dataset, landmarks: Landmarks) -> int | None:

@@ -13,8 +13,9 @@ from models.advice.enrolment import expected_enrolment
 from models.advice.outreach import contacts, in_calling_order, reasons
 from models.advice.paths import path_through
 from models.advice.progress import prospects
-from models.advice.remarks import why_no_progress
+from models.advice.remarks import about_answer, why_no_progress
 from models.data.records import YEAR, Course, Record, TermMajor
+from models.errors import UnsupportedError
 from models.evaluation.holdout import hold_out
 from models.evaluation.splits import TEST
 from models.tasks.registry import training_config
@@ -147,6 +148,12 @@ def test_a_one_year_export_does_not_count_everyone_as_a_newcomer(quick):
 @pytest.fixture(scope="module")
 def with_degrees(quick):
     return pipeline.train(dataset_of(planted_records(leavers=True)), quick)
+
+
+def test_records_of_current_students_alone_give_no_chance_of_returning(quick):
+    current = {key: own for key, own in planted_records(leavers=True).items() if own.attempts[-1].term == NOW}
+    with pytest.raises(UnsupportedError, match="Export former students too"):
+        backtest("progress", dataset_of(current), quick)
 
 
 def test_progress_figures_agree(with_degrees):
@@ -311,6 +318,31 @@ def test_enrolment_adds_little_once_the_term_is_as_full_as_usual(forecaster, new
     courses = [own for _, own in expected_enrolment(adviser, [current], COMING)]
     assert sum(own["mean"] - own["registered"] for own in courses) < 0.045 * registered.total()
     assert all(own["low"] == own["registered"] for own in courses)
+
+
+@pytest.mark.parametrize("term", [COMING, COMING + YEAR], ids=["coming", "later"])
+def test_a_course_that_has_passed_last_years_figure_can_still_grow(forecaster, term):
+    forecaster, records = deepcopy(forecaster), planted_records()
+    forecaster.tasks["enrolment"].layout.served_by = "base"
+    for record in list(records.values())[:40]:
+        record.attempts.append(row("ART 300", "in_progress", term))
+    campus = {"registrations": {"ART 300": 40}, "sample": list(records.values())} if term == COMING else {}
+    adviser = adviser_of(forecaster, **campus)
+    found = {own["course_id"]: own for _, own in expected_enrolment(adviser, [records], term)}["ART 300"]
+    assert found["high"] > found["expected"] > found["registered"] == 40
+    assert bool(about_answer(adviser, ["enrolment"], term)) == (term != COMING)
+
+
+def test_ranges_are_wider_where_last_years_figure_is_all_there_is(forecaster):
+    forecaster, records = deepcopy(forecaster), [planted_records()]
+    forecaster.tasks["enrolment"].layout.served_by = "blend"
+
+    def relative_width(term):
+        courses = [own for _, own in expected_enrolment(adviser_of(forecaster), records, term)]
+        assert all(own["expected"] <= (own["expected_if_run"] or 0) for own in courses)
+        return sum(own["high"] - own["low"] for own in courses) / sum(own["mean"] for own in courses)
+
+    assert relative_width(COMING + YEAR) > 1.5 * relative_width(COMING)
 
 
 def test_mean_enrolments_add_up_to_the_seats_taken_whichever_courses_run(forecaster):

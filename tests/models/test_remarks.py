@@ -43,6 +43,11 @@ def test_a_lost_test_is_said_where_no_base_can_answer_instead(forecaster):
     assert "did worse than" in about_answer(adviser_of(lost), ["path"], COMING)[0]
 
 
+def test_a_call_list_in_about_random_order_says_so(forecaster):
+    weak = with_quality(forecaster, "progress", scores={"blend": {"return_auc": 0.53}}, students=500)
+    assert "only 53% of the time" in about_outreach(adviser_of(weak), "stop_out", "")[-1]
+
+
 @pytest.mark.parametrize(
     ("error", "students", "in_model", "in_reply"), [(0.18, 500, 1, 1), (0.18, 30, 1, 0), (0.02, 500, 0, 0)]
 )
