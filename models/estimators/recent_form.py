@@ -31,7 +31,7 @@ class RecentForm(nn.Module):
         self.register_buffer("offset", torch.zeros(()))
 
     def forward(self, history: Transcripts, query: OutcomeQuery) -> Array:
-        """For each asked row."""
+        """For each asked row. `history` holds only the terms before it."""
         return np.asarray(self.weights.numpy() @ self._signs(history, query) + self.offset.item())
 
     def fit(self, history: Transcripts, query: OutcomeQuery, errors: Array) -> None:
@@ -45,7 +45,7 @@ class RecentForm(nn.Module):
         missed = calendar.main_terms_before(until) - calendar.main_terms_before(history.last_term + 1)
         signs = [
             _last_term_mean(evidence.rows, evidence.residual),
-            -_recent_withdrawals(history, evidence.rows.last_term, asked.first_term),
+            -_recent_withdrawals(history, evidence.rows.last_term),
             -missed.clip(0, MOST_TERMS_MISSED) * (history.last_term > 0),
         ]
         return np.array(signs, np.float32)[:, asked.student]
@@ -61,10 +61,9 @@ def fit_signs(signs: Array, errors: Array) -> tuple[Tensor, Tensor]:
     return torch.tensor(weights).float(), torch.tensor(-weights @ mean).float()
 
 
-def _recent_withdrawals(history: Transcripts, last_graded: Array, asked_term: Array) -> Array:
+def _recent_withdrawals(history: Transcripts, last_graded: Array) -> Array:
     """The highest share of a term's courses, from the last graded term on. So a new withdrawal hides no earlier one."""
-    between = (history.term >= last_graded[history.student]) & (history.term < asked_term[history.student])
-    recent = history.where(between & (history.status <= IN_PROGRESS))
+    recent = history.where((history.term >= last_graded[history.student]) & (history.status <= IN_PROGRESS))
     term = recent.opens_term.cumsum() - 1
     shares = np.bincount(term, recent.status == WITHDRAWN) / (np.bincount(term) + TERM_PRIOR_ROWS)
     highest = np.zeros(history.count)

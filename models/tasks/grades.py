@@ -72,8 +72,10 @@ class GradeTask(OutcomeTask):
         posterior = process.posterior(query)
         above_level = [posterior.mean if member is process else member(query) for member in self.members.values()]
         estimates = baseline.to_outcome(np.array(above_level) + baseline(asked)).clip(0, 1)
+        # Registering for the term neither ends a break nor makes a student a term older.
+        past = history.before(asked.first_term)
         # Both are learned from students who have had a term, and are zero on average among those alone.
-        form = (self.form(history, query) + self.lateness(history, asked)) * (history.lengths > 0)[asked.student]
+        form = (self.form(past, query) + self.lateness(past, asked)) * (past.lengths > 0)[asked.student]
         return dict(zip(self.members, estimates, strict=True)) | {
             "form": form,
             "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),

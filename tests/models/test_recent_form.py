@@ -84,6 +84,15 @@ def test_a_dropped_registration_is_no_sign_of_form(quick):
     assert dropped == kept
 
 
+def test_registering_changes_no_forecast(quick):
+    task, registration = trained(quick, "break", -3), row("ART 201", "in_progress", COMING)
+    task.lateness.weights.fill_(0.1)
+    pasts = [[], [row("ART 100", term=NOW - 2 * YEAR), row("ART 101", term=NOW - YEAR)]]
+    before, after = (corrections(task, [Record(past + new) for past in pasts]) for new in ([], [registration]))
+    assert before[1] < -0.5
+    assert after == pytest.approx(before)
+
+
 def test_a_student_with_no_record_has_no_form(quick):
     assert corrections(trained(quick, "withdrawal", -3), [Record(), Record([row("ART 100")])])[0] == 0
 
