@@ -12,6 +12,7 @@ from sqlalchemy import (
     CompoundSelect,
     Connection,
     Engine,
+    bindparam,
     exists,
     func,
     literal_column,
@@ -41,6 +42,10 @@ def record_rows(chosen: Callable[[ColumnElement[str]], ColumnElement[bool]]) -> 
     return union_all(*parts)
 
 
+# Built once, since building it takes longer than reading a student.
+_RECORDS = record_rows(lambda own: own.in_(bindparam("student_ids", expanding=True)))
+
+
 def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
     """From the driver's own tuples for `record_rows`. They come nearly sorted, so sorting them here costs least."""
     records = {}
@@ -57,7 +62,7 @@ def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
 
 def read_records(connection: Connection, student_ids: Sequence[str]) -> dict[str, Record]:
     """Of students who are stored, in the order given."""
-    with connection.execute(record_rows(lambda own: own.in_(student_ids))) as result:
+    with connection.execute(_RECORDS, {"student_ids": student_ids}) as result:
         found = by_student(result.cursor.fetchall())
     return {student_id: found.get(student_id) or Record() for student_id in student_ids}
 
