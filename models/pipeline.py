@@ -14,6 +14,7 @@ from models.data.records import NO_TERM
 from models.errors import UnsupportedError
 from models.estimators.member import Blueprint
 from models.evaluation.backtest import Backtest
+from models.tasks.findings import gaps_in
 from models.tasks.forecaster import Forecaster
 from models.tasks.majors import final_majors
 from models.tasks.registry import TASKS
@@ -118,6 +119,8 @@ def _manifest(data: Dataset, config: dict[str, Any], results: Results) -> Manife
         tasks={name: task.layout for name, task in results.tasks.items()},
         quality={name: backtest.quality for name, backtest in results.backtests.items()},
         skipped=results.skipped,
+        gaps=gaps_in(data),
+        truncated_at=data.truncated_at,
         config=config,
         scale=data.scale,
         calendar=data.calendar,

@@ -1,9 +1,10 @@
 """What the database says of the institution today."""
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from app.db.catalogue import read_catalogue
 from app.db.records import in_chunks, registration_counts, students_since
+from app.db.tables import completions
 from app.db.terms import read_present
 from models.advice.adviser import Campus
 
@@ -17,4 +18,6 @@ def read_campus(connection: Connection) -> Campus:
     current = students_since(connection, present.last_full) if registrations else []
     chunks = in_chunks(connection, current[:: 1 + len(current) // SAMPLE_STUDENTS])
     sample = [record for chunk in chunks for record in chunk.values()]
-    return Campus(present, read_catalogue(connection), registrations, sample)
+    last_degree = connection.scalar(select(func.max(completions.c.term_order)))
+    degrees_lag = last_degree is not None and last_degree < present.latest
+    return Campus(present, read_catalogue(connection), registrations, sample, degrees_lag)

@@ -40,6 +40,8 @@ class Campus:
     # Registrations for the coming term by course, and a sample of current students' records.
     registrations: Mapping[str, int] = field(default_factory=dict)
     sample: Sequence[Record] = ()
+    # Whether the degrees on record end before the latest term.
+    degrees_lag: bool = False
 
 
 class Adviser:
@@ -53,6 +55,7 @@ class Adviser:
         self.conditions = _texts([course.conditions for course in courses])
         self.departments = np.array([department_of(course) or "" for course in courses])
         self.department_names = set(self.departments.tolist())
+        self.degrees_lag = campus.degrees_lag
         self.students = forecaster.facts.students.numpy()
         self.doubts = {task: doubts_about(self.manifest, task) for task in self.manifest.tasks}
         # Registrations for the courses that training did not see.
@@ -74,7 +77,9 @@ class Adviser:
             supposed[:, 0] = index[major]
             declared = supposed
         term = term or self.present.coming
-        return Caseload(records, attempts, history, term, declared, supposed, self.present, self.eligibility)
+        return Caseload(
+            records, attempts, history, term, declared, supposed, self.present, self.eligibility, self.manifest
+        )
 
     def unknown(self, cases: Caseload, asked: Sequence[str] = ()) -> list[list[str]]:
         """For each student, the courses on their record or asked for that the model has not seen."""

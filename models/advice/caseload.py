@@ -9,9 +9,10 @@ import numpy as np
 from models.advice.eligibility import CourseStates, Eligibility
 from models.advice.standing import Standing, standing_of
 from models.arrays import Array
+from models.artifacts.manifest import Manifest
 from models.data.records import NO_TERM, Record
 from models.data.terms import Present
-from models.data.transcripts import IN_PROGRESS, AttemptColumns, Transcripts
+from models.data.transcripts import IN_PROGRESS, AttemptColumns, Transcripts, encode
 from models.estimators.features import ChoiceQuery
 from models.estimators.progress_features import ProgressQuery
 
@@ -28,6 +29,7 @@ class Caseload:
     supposed: Array
     present: Present
     eligibility: Eligibility
+    manifest: Manifest
 
     @cached_property
     def terms(self) -> Array:
@@ -52,6 +54,12 @@ class Caseload:
 
     def progress_query(self) -> ProgressQuery:
         history, present = self.query.history, self.present
+        if len(self.history) < len(self.attempts.student):
+            # A course that is new to the model still earns its credits.
+            history = encode(
+                self.attempts, self.manifest.vocabulary, self.manifest.scale, present.strays, stand_ins=True
+            )
+            history = history.before(self.terms)
         last_terms = np.array([standing.last_term for standing in self.standings])
         if present.running and (last_terms > present.latest).any():
             # A summer session that has yet to begin must not stand in for the running term.

@@ -20,7 +20,11 @@ class Outcomes:
 
     def __init__(self, adviser: Adviser, cases: Caseload, listed: Listing) -> None:
         self.adviser, self.forecaster, self.history, self.listed = adviser, adviser.forecaster, cases.history, listed
-        self.asked = planned(cases.history, listed.student, listed.index, cases.terms)
+        terms = cases.terms
+        if cases.present.by_class_level:
+            # Each student's next term is their own next level. A freshman has not missed the years in between.
+            terms = np.array([cases.present.after(term) for term in self.history.last_term.tolist()])
+        self.asked = planned(cases.history, listed.student, listed.index, terms)
 
     def forecast(self, model: str = "blend") -> GradeForecast:
         task = self.forecaster.need(GradeTask)

@@ -7,6 +7,7 @@ from models.advice.caseload import Caseload
 from models.advice.eligibility import UNDER_WAY
 from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
+from models.advice.progress import prospects
 from models.arrays import Array
 from models.data.dataset import FINISHING_SHARE
 from models.data.records import SMALLEST_GROUP
@@ -15,6 +16,7 @@ from models.estimators.scheduling import CORE_SHARE, Path, Programme, Rules
 from models.tasks.grades import GradeTask
 from models.tasks.passing import PassTask
 from models.tasks.paths import PathTask
+from models.tasks.progress import ProgressTask
 
 # If more than this share of the core has stopped running, the curriculum has changed.
 CHANGED_CORE_SHARE = 0.2
@@ -94,11 +96,11 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
             for term, courses, free in path.terms
         ],
         "unplaced": [entries[course] for course in path.unplaced],
-        "remarks": _remarks(adviser, major, curriculum, path),
+        "remarks": _remarks(adviser, cases, major, curriculum, path),
     }
 
 
-def _remarks(adviser: Adviser, major: str, curriculum: Programme, path: Path) -> list[str]:
+def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programme, path: Path) -> list[str]:
     remarks = []
     if not major and len(adviser.major_names) > 1:
         remarks.append("This path follows graduates of all majors together, so it can hold other fields' courses.")
@@ -112,12 +114,17 @@ def _remarks(adviser: Adviser, major: str, curriculum: Programme, path: Path) ->
             f"{gone} of the graduates' {is_core.sum()} core courses no longer run, so the path may lack the courses "
             "that replaced them. Load a catalogue with equivalences, and train again."
         )
-    if path.carried >= FINISHING_SHARE * curriculum.total and len(path.terms) > len(curriculum.calendar.main_seasons):
-        remarks.append(
-            "This student has about as many credits as graduates. The path is long because of courses that most "
-            "graduates took, which may not be required."
-        )
+    if len(path.terms) > len(curriculum.calendar.main_seasons):
+        why_long = "The path is long because of courses that most graduates took, which may not be required."
+        if path.carried >= FINISHING_SHARE * curriculum.total:
+            remarks.append(f"This student has about as many credits as graduates. {why_long}")
+        elif major in cases.records[0].declared_majors and _graduates_within_a_year(adviser, cases):
+            remarks.append(f"Most students with such a record graduated within a year. {why_long}")
     return remarks
+
+
+def _graduates_within_a_year(adviser: Adviser, cases: Caseload) -> bool:
+    return bool(adviser.forecaster.get(ProgressTask) and prospects(adviser, cases).graduated[0, :1].sum() > 0.5)
 
 
 def _entry(adviser: Adviser, index: int, share: Array) -> Item:

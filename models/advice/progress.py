@@ -1,6 +1,6 @@
 """Progress as an adviser reads it: with registrations counted in, and nothing said where nothing is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,16 +33,22 @@ class Prospects:
 
 def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     query, standings = cases.progress_query(), cases.standings
-    history, forecast = query.history, adviser.forecaster.need(ProgressTask)(query)
+    task, history = adviser.forecaster.need(ProgressTask), query.history
+    under_way = history.done | (history.status == IN_PROGRESS)
+    credits = history.total(adviser.vocabulary.credits_of(history.course, history.credits) * under_way)
+    has_enough = credits >= (adviser.forecaster.facts.finishing_credits.item() or np.inf)
+    if adviser.degrees_lag and task.years:
+        # While a term runs its degrees are not known either, so the models then allow for one that is due.
+        went_well = history.total(history.setback & history.in_last_term) == 0
+        is_due = has_enough & went_well & (history.last_term >= adviser.present.latest)
+        query = replace(query, history=history.without_latest_results(is_due))
+    forecast = task(query)
     registered = np.array([standing.registered for standing in standings])
     # Bayes' rule: of those who return, a share has registered by now, and this student has not.
     still_to_register = forecast.returning * (1 - adviser.registered_share)
     returning = np.where(registered, 1, still_to_register / (still_to_register + 1 - forecast.returning + 1e-9))
     forecast = forecast._replace(returning=returning)
-    under_way = history.done | (history.status == IN_PROGRESS)
-    credits = history.total(adviser.vocabulary.credits_of(history.course, history.credits) * under_way)
-    enough = adviser.forecaster.facts.finishing_credits.item()
-    about_finished = (credits >= enough) & (enough > 0) & (forecast.graduated_if.shape[2] == 0)
+    about_finished = has_enough & (forecast.graduated_if.shape[2] == 0)
     stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
     is_graduate = np.array([standing.kind == "graduated" for standing in standings])
     long_gone = np.array([is_long_gone(standing, adviser.present) for standing in standings])

@@ -22,7 +22,7 @@ def about_answer(adviser: Adviser, tasks: Sequence[str], term: int, major: str =
     # Registrations correct these forecasts, so the test without them does not speak for them.
     corrected = ("next_term", "enrolment") if adviser.registrations_for(term) else ()
     tested = [name for name in tasks if name not in corrected]
-    remarks = [doubt for name in tested for doubt in adviser.doubts[name]]
+    remarks = list(dict.fromkeys(doubt for name in tested for doubt in adviser.doubts[name]))
     if major:
         remarks.append(f"These forecasts suppose that the student has declared {major}, and goes on in it.")
     if "next_term" in tasks and term != NO_TERM:
@@ -58,6 +58,8 @@ def about_outreach(adviser: Adviser, order: Order, major: str) -> list[str]:
 
 def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standing: Standing) -> list[str]:
     remarks = [_NOT_CURRENT[standing.kind]] if standing.kind in _NOT_CURRENT and "progress" not in tasks else []
+    if record.attempts and NO_TERM < record.attempts[0].term <= adviser.manifest.truncated_at:
+        remarks.append("This record begins where the export does, so earlier courses may be missing from it.")
     if "majors" in tasks and (declared := record.declared_majors):
         if "declared" not in adviser.manifest.tasks["majors"].inputs:
             remarks.append(

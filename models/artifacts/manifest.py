@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from models.data.calendar import Calendar
-from models.data.records import Scale
+from models.data.records import NO_TERM, Scale
 from models.data.vocabulary import Vocabulary
 from models.evaluation.quality import Quality, ServedBy
 
@@ -43,6 +43,10 @@ class Manifest(BaseModel):
     # A task that the data could not test has no quality. One that it could not support is skipped, with the reason.
     quality: dict[str, Quality]
     skipped: dict[str, str]
+    # What the export lacks, each with the tasks that it bears on.
+    gaps: dict[str, list[str]] = {}
+    # If the export was cut by date, its first term.
+    truncated_at: int = NO_TERM
     config: dict[str, Any]
     scale: Scale
     calendar: Calendar

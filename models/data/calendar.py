@@ -16,11 +16,20 @@ class Calendar(BaseModel):
     last: int
     seasons: list[int]
     main_seasons: list[int]
+    # Main terms without a row, as in a strike or a gap in the export. Nobody has missed those.
+    empty_terms: list[int] = []
 
     @classmethod
     def build(cls, present: Present, row_terms: Array) -> Self:
-        seasons = np.unique(row_terms[row_terms != NO_TERM] % YEAR).tolist()
-        return cls(last=present.latest, seasons=seasons, main_seasons=list(present.main_seasons))
+        terms = row_terms[row_terms != NO_TERM].tolist()
+        main = [term for term in terms if term % YEAR in present.main_seasons]
+        recurring = {*range(term, present.coming, YEAR) for term in main}
+        return cls(
+            last=present.latest,
+            seasons=sorted({term % YEAR for term in terms}),
+            main_seasons=list(present.main_seasons),
+            empty_terms=sorted(recurring.difference(terms)),
+        )
 
     def after(self, term: int) -> int:
         """The first main term later than `term`."""
@@ -29,7 +38,8 @@ class Calendar(BaseModel):
     def main_terms_before(self, terms: Array) -> Array:
         """How many main terms lie before each, counted from the year 0. Differences count the terms between."""
         year, season = np.divmod(terms, YEAR)
-        return np.asarray(year * len(self.main_seasons) + np.searchsorted(self.main_seasons, season))
+        count = year * len(self.main_seasons) + np.searchsorted(self.main_seasons, season)
+        return np.asarray(count - np.searchsorted(self.empty_terms, terms) if self.empty_terms else count)
 
     @cached_property
     def _season_numbers(self) -> Array:

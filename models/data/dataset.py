@@ -10,6 +10,7 @@ import numpy as np
 from models.arrays import Array
 from models.data.calendar import Calendar
 from models.data.declarations import Declarations
+from models.data.gaps import DegreeGaps, truncated_at, whole_careers
 from models.data.records import FEWEST_GRADED, NO_TERM, SMALLEST_GROUP, YEAR, Course, Record, Scale, TermMajor
 from models.data.terms import Present, TermSize
 from models.data.transcripts import IN_PROGRESS, PASSED, TRANSFER, Transcripts, by_column, concatenate, encode
@@ -84,10 +85,24 @@ class Dataset:
         return FINISHING_SHARE * float(np.quantile(self.earned_credits[left], FINISHED_QUANTILE))
 
     @cached_property
+    def truncated_at(self) -> int:
+        return NO_TERM if self.present.by_class_level else truncated_at(self.rows)
+
+    @cached_property
+    def degree_gaps(self) -> DegreeGaps:
+        return DegreeGaps.find(self.rows.last_term, self.earned_credits, self.graduation_term, self.final_majors)
+
+    @cached_property
+    def followed(self) -> Array:
+        """For each student, whether the records would show their whole way to a degree."""
+        is_whole = whole_careers(self.rows, self.truncated_at, self.graduation_term != NO_TERM)
+        return np.asarray(is_whole & self.degree_gaps.covered)
+
+    @cached_property
     def finished(self) -> Array:
         """For each student, whether they have a degree or, where none are recorded, left with about enough for one."""
         if self.graduation_term.any() or not self.finishing_credits:
-            return np.asarray(self.graduation_term != NO_TERM)
+            return np.asarray((self.graduation_term != NO_TERM) & self.followed)
         return np.asarray((self.rows.last_term < self.present.latest) & (self.earned_credits >= self.finishing_credits))
 
     def often_declared(self) -> set[str]:

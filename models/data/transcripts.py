@@ -175,9 +175,19 @@ def numbered(names: Sequence[str], numbers: Mapping[str, int], otherwise: int = 
     return np.fromiter(map(numbers.get, names, repeat(otherwise)), np.int64, len(names))
 
 
-def encode(attempts: AttemptColumns, vocabulary: Vocabulary, scale: Scale, strays: Sequence[int] = ()) -> Transcripts:
-    """Courses outside the vocabulary are left out, and so are rows in the mistyped terms `strays`."""
+def encode(
+    attempts: AttemptColumns, vocabulary: Vocabulary, scale: Scale, strays: Sequence[int] = (), stand_ins: bool = False
+) -> Transcripts:
+    """Courses outside the vocabulary are left out, and so are rows in the mistyped terms `strays`.
+
+    With `stand_ins`, such a course is a first attempt at the student's last known one instead.
+    """
     course = numbered(attempts.course_ids, vocabulary.index)
+    is_new = course < 0
+    if stand_ins:
+        last_known = np.full(attempts.students, -1)
+        last_known[attempts.student[~is_new]] = course[~is_new]
+        course = np.where(is_new, last_known[attempts.student], course)
     known = course >= 0
     if strays:
         known &= attempts.term < min(strays)
@@ -189,6 +199,8 @@ def encode(attempts: AttemptColumns, vocabulary: Vocabulary, scale: Scale, stray
         term = term[following] * (student[following] == student)
     grade = (attempts.points[known] - scale.worst) / scale.span
     attempt = number_attempts(student, course, term)
+    if stand_ins:
+        attempt[is_new[known]] = FIRST
     status, credits = attempts.status[known], attempts.credits[known]
     return Transcripts(attempts.students, student, course, term, grade, status, attempt, credits)
 

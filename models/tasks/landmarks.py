@@ -13,8 +13,6 @@ from models.estimators.progress_features import ProgressQuery
 
 # Those away for over a year are many and seldom return, so only this share of them is learned from.
 LONG_AWAY_SHARE, LONGEST_AWAY = 0.15, 5 * YEAR
-# If the first degree on record is later than this after the first term, earlier ones are missing.
-LONGEST_FIRST_DEGREE = 6 * YEAR
 
 
 @dataclass
@@ -38,6 +36,7 @@ class Landmarks:
             running = (last_term >= previous) & (rng.random(rows.count) < running_share)
             degree = data.graduation_term
             graduated = (degree != NO_TERM) & (degree < np.where(running, previous, term))
+            graduated |= data.degree_gaps.early & (rows.last_term < term)
             away = term - last_term
             kept = (away <= YEAR) | ((away <= LONGEST_AWAY) & (rng.random(rows.count) < LONG_AWAY_SHARE))
             students = np.flatnonzero(kept & ~graduated & (last_term != NO_TERM))
@@ -103,5 +102,5 @@ class Landmarks:
             return np.zeros(len(self), np.int64)
         last = min(int(degrees.max()), present.last_full - (present.running and present.last_full == present.latest))
         years = np.maximum(data.calendar.after(last) - self.terms, 0) // YEAR
-        complete = degrees.min() - data.rows.term[data.rows.term != NO_TERM].min() <= LONGEST_FIRST_DEGREE
-        return np.asarray(years * (complete | (self.terms >= degrees.min())))
+        first = degrees.min() if data.degree_gaps.early.any() else NO_TERM
+        return np.asarray(years * (data.followed[self.students] & (self.terms >= first)))

@@ -118,6 +118,8 @@ class PathTask(Task):
     ) -> tuple[Self, Backtest | None]:
         check_terms(data)
         graduates, rng = np.flatnonzero(data.finished & (data.rows.last_term != NO_TERM)), trainer.seeded()
+        if len(graduates) < SMALLEST_GROUP <= np.count_nonzero(data.graduation_term):
+            raise UnsupportedError("Too few graduates' records are whole. Export earlier terms too.")
         if len(graduates) < SMALLEST_GROUP:
             raise UnsupportedError(
                 f"Fewer than {SMALLEST_GROUP} students have finished. Load degrees with `import --completions`."

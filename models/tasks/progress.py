@@ -50,6 +50,8 @@ TESTED_YEARS = 2
 LISTED_FIRST = 100
 # Even the most selective colleges lose a larger share of their students without a degree.
 FEWEST_LEAVERS = 0.01
+# An export of current students can hold those who have been away for up to so long.
+LONGEST_LEAVE_YEARS = 2
 
 
 class Progress(NamedTuple):
@@ -157,7 +159,9 @@ class ProgressTask(Task):
         training = self._outcomes(landmarks.among(students))
         validation = self._outcomes(held_out) if held_out else None
         at_risk = (training.weights[:, GRADUATES] > 0).sum((0, 1))
-        enough_degrees = np.count_nonzero(landmarks.data.graduation_term) >= 2 * FEWEST_DIFFERING
+        enough_degrees = (
+            np.count_nonzero(landmarks.data.graduation_term[landmarks.data.followed]) >= 2 * FEWEST_DIFFERING
+        )
         self.years = torch.tensor(np.count_nonzero(at_risk >= FEWEST_STUDENTS) * enough_degrees)
         for name in ("base", "mlp"):
             self.member(name).fit(training, trainer, validation)
@@ -235,8 +239,10 @@ class ProgressTask(Task):
 
 def _check_leavers(data: Dataset) -> None:
     """Records of current students alone would teach that everyone returns, and would pass every test."""
-    rows = data.rows
-    left = (rows.last_term != NO_TERM) & (rows.last_term < data.present.last_full) & (data.graduation_term == NO_TERM)
+    rows, last_full = data.rows, data.present.last_full
+    years = (last_full - rows.term[rows.term != NO_TERM].min()) // YEAR
+    last_seen = last_full - min(LONGEST_LEAVE_YEARS, years // 2) * YEAR
+    left = (rows.last_term != NO_TERM) & (rows.last_term < last_seen) & (data.graduation_term == NO_TERM)
     if left.sum() < max(FEWEST_DIFFERING, FEWEST_LEAVERS * rows.count):
         raise UnsupportedError("Hardly anyone in the records has left. Export former students too, and train again.")
 

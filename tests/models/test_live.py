@@ -15,7 +15,6 @@ from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.advice.remarks import about_answer, why_no_progress
 from models.data.records import YEAR, Course, Record, TermMajor
-from models.errors import UnsupportedError
 from models.evaluation.holdout import hold_out
 from models.evaluation.splits import TEST
 from models.tasks.registry import training_config
@@ -148,12 +147,6 @@ def test_a_one_year_export_does_not_count_everyone_as_a_newcomer(quick):
 @pytest.fixture(scope="module")
 def with_degrees(quick):
     return pipeline.train(dataset_of(planted_records(leavers=True)), quick)
-
-
-def test_records_of_current_students_alone_give_no_chance_of_returning(quick):
-    current = {key: own for key, own in planted_records(leavers=True).items() if own.attempts[-1].term == NOW}
-    with pytest.raises(UnsupportedError, match="Export former students too"):
-        backtest("progress", dataset_of(current), quick)
 
 
 def test_progress_figures_agree(with_degrees):

@@ -3,6 +3,7 @@
 import pytest
 
 from app.db import erasure, students
+from app.db.campus import read_campus
 from app.db.connection import open_database, writing
 from tests.support import CommandError
 
@@ -104,6 +105,14 @@ def test_a_new_student_who_dropped_everything_is_not_kept(synced):
     synced.load(export({("0099", "A 1", RUNNING): ""}))
     synced.load(export(dict.fromkeys(within(RUNNING), "B")))
     assert synced.query("SELECT max(student_id) FROM students") == [("0020",)]
+
+
+@pytest.mark.parametrize(("term", "lags"), [(LATEST, True), (RUNNING, False)])
+def test_degrees_that_end_before_the_latest_term_are_noticed(synced, term, lags):
+    synced.run("import", "--completions", synced.write("degrees.csv", f"student_id,term\n0001,{term}\n"))
+    found = []
+    change(synced, lambda connection: found.append(read_campus(connection).degrees_lag))
+    assert found == [lags]
 
 
 def test_an_erased_student_stays_out_without_their_zeros(synced):

@@ -1,0 +1,138 @@
+"""Exports as registrars cut them: what is left out must not be learned as something that never happened."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models import pipeline
+from models.advice.outcomes import Outcomes
+from models.advice.paths import path_through
+from models.advice.progress import prospects
+from models.advice.remarks import about_answer, about_student
+from models.data.records import YEAR, Record, TermMajor
+from models.errors import UnsupportedError
+from models.tasks.findings import gaps_in, model_warnings
+from models.tasks.registry import TASKS
+from tests.models.planted import COMING, NOW, PRESENT, SUBJECTS, adviser_of, backtest, dataset_of, planted_records, row
+
+
+def declared_records(students=400):
+    records = planted_records(students, leavers=True)
+    for key, record in records.items():
+        record.declarations.append(TermMajor(record.attempts[0].term, SUBJECTS[int(key) % 2]))
+    return records
+
+
+def juniors(records, subject):
+    """With three years behind them, and one to go."""
+    ending_now = [own for own in records.values() if own.attempts[-1].term == NOW and len(own.attempts) == 12]
+    return [own for own in ending_now if own.declared_majors == [subject]]
+
+
+def forecast(forecaster, records, **campus):
+    adviser = adviser_of(forecaster, **campus)
+    return prospects(adviser, adviser.read(records))
+
+
+@pytest.fixture
+def trained(quick, monkeypatch):
+    for name in TASKS.keys() - {"majors", "progress", "path"}:
+        monkeypatch.delitem(TASKS, name)
+    return lambda records: pipeline.train(dataset_of(records), quick)
+
+
+def test_a_whole_export_has_no_gap():
+    records = declared_records()
+    for record in records.values():
+        record.attempts += [own._replace(term=own.term + YEAR) for own in record.attempts if own.status == "failed"]
+        record.attempts.sort(key=lambda own: own.term)
+    data = dataset_of({key: record.before(COMING) for key, record in records.items()})
+    assert (gaps_in(data), data.truncated_at, data.calendar.empty_terms) == ({}, 0, [])
+    assert data.followed.all()
+
+
+@pytest.mark.parametrize("years_on_leave", [0, 2])
+def test_current_students_and_graduates_alone_give_no_chance_of_returning(quick, years_on_leave):
+    since = NOW - years_on_leave * YEAR
+    kept = {key: own for key, own in declared_records().items() if own.completions or own.attempts[-1].term >= since}
+    with pytest.raises(UnsupportedError, match="Export former students too"):
+        backtest("progress", dataset_of(kept), quick)
+
+
+@pytest.mark.parametrize("is_listed", [lambda own: own.major == "ART", lambda own: own.term >= NOW - 2 * YEAR])
+def test_graduates_whose_degrees_are_missing_are_not_learned_as_dropouts(trained, is_listed):
+    records = declared_records()
+    for record in records.values():
+        record.completions = list(filter(is_listed, record.completions))
+    found = forecast(trained(records), juniors(records, "BIO"))
+    assert found.graduated[:, 0].mean() > 0.75
+
+
+def test_missing_majors_degrees_are_said(trained):
+    records = declared_records()
+    for record in list(records.values())[1::2]:
+        record.completions = []
+    forecaster = trained(records)
+    assert "degrees of some majors are missing" in model_warnings(forecaster.manifest)[0]
+    assert any("some majors" in own for own in about_answer(adviser_of(forecaster), ["progress"], COMING))
+
+
+def test_a_window_shorter_than_a_degree_gives_no_path_and_no_graduation(trained):
+    since, records = NOW - 3 * YEAR, declared_records()
+    for record in records.values():
+        record.attempts = [own for own in record.attempts if own.term >= since]
+    forecaster = trained({key: own for key, own in records.items() if own.attempts})
+    assert "Export earlier terms too" in forecaster.manifest.skipped["path"]
+    adviser = adviser_of(forecaster)
+    cases = adviser.read([Record([row("ART 100", term=term)]) for term in (since, since + YEAR)])
+    assert prospects(adviser, cases).graduated.size == 0
+    remarks = [about_student(adviser, [], *own) for own in zip(cases.records, cases.standings, strict=True)]
+    assert ["earlier courses may be missing" in " ".join(own) for own in remarks] == [True, False]
+
+
+def test_fails_that_are_never_retaken_are_said():
+    assert "Export every attempt" in " ".join(gaps_in(dataset_of(declared_records())))
+
+
+def test_a_term_that_the_records_lack_is_nobodys_break():
+    records = declared_records()
+    for record in records.values():
+        record.attempts = [own for own in record.attempts if own.term != NOW - YEAR]
+    calendar = dataset_of(records).calendar
+    before, after = calendar.main_terms_before(np.array([NOW - 2 * YEAR + 1, NOW]))
+    assert after == before
+
+
+def test_courses_that_are_new_to_the_model_count_toward_a_degree(trained):
+    records = declared_records()
+    forecaster, usual = trained(records), juniors(records, "ART")
+    renamed = [own.before(NOW) for own in usual]
+    for record, whole in zip(renamed, usual, strict=True):
+        record.attempts += [own._replace(course_id=f"NEW {own.course_id}") for own in whole.attempts if own.term == NOW]
+    before, after = (forecast(forecaster, own).graduated[:, 0].mean() for own in (usual, renamed))
+    assert after > 0.6 * before > 0.45
+
+
+def test_someone_whose_degree_has_yet_to_be_loaded_is_not_called_first(trained):
+    records = declared_records()
+    finished = [replace(own, completions=[]) for own in records.values() if own.completions[:1] == [(NOW, "ART")]]
+    went_well = [own for own in finished if all(last.status == "passed" for last in own.attempts[-4:])]
+    forecaster = trained(records)
+    lagging, current = (forecast(forecaster, went_well, degrees_lag=lag).stopping.mean() for lag in (True, False))
+    assert lagging < min(0.1, current / 2)
+
+
+def test_a_long_path_says_when_most_such_students_graduated_within_a_year(trained):
+    records = declared_records()
+    forecaster = trained(records)
+    forecaster.tasks["path"].load.fill_(3)
+    adviser, junior = adviser_of(forecaster), juniors(records, "ART")[0]
+    found = [path_through(adviser, adviser.read([own]), "ART") for own in (junior, junior.before(NOW - YEAR))]
+    assert ["within a year" in " ".join(own["remarks"]) for own in found] == [True, False]
+
+
+def test_a_lower_class_level_is_no_break(forecaster):
+    adviser = adviser_of(forecaster, present=replace(PRESENT, by_class_level=True))
+    cases = adviser.read([Record([row("ART 100", term=NOW - 3 * YEAR)])])
+    assert Outcomes(adviser, cases, adviser.named(cases, ["ART 200"])).asked.term.tolist() == [NOW - 2 * YEAR]
