@@ -20,7 +20,7 @@ from app.importing.meaning import read_attempts
 from app.importing.summary import GradeCount, Summary
 from app.importing.table import recode, slices
 from models.data.records import NO_TERM, YEAR
-from models.data.terms import TermSize
+from models.data.terms import Present, TermSize
 from models.errors import CoursecastError
 
 # Called with the rows written so far and the rows to write.
@@ -114,7 +114,8 @@ def _merge(
         merge.remove_missing(with_majors="major" in fields.rows)
     after = term_sizes(connection) if changes.added or changes.changed or changes.removed else before
     if not snapshot:
-        last_graded = _last_graded(after)
+        # A summer's first result, or an early withdrawal, does not close the term before it.
+        last_graded = _last_graded(_main_terms_begun(after))
         merge.remove_dropped(list(_listed_whole(after, in_file)), last_graded, of_listed_students=True)
         merge.remove_dropped(list(_closed(after, in_file, changes)), last_graded, of_listed_students=False)
         if changes.removed:
@@ -134,6 +135,13 @@ def _refuse_overwriting(merge: Merge, fields: Fields, dated: bool) -> None:
             f"{fields.source.name} differs from {overwritten:,} stored results. In a log, these "
             "could be new attempts or corrections. Import each student's whole log, or all rows with --snapshot."
         )
+
+
+def _main_terms_begun(sizes: Sizes) -> Sizes:
+    present = Present.of(sizes)
+    return {
+        term: size for term, size in sizes.items() if term % YEAR in present.main_seasons and term <= present.latest
+    }
 
 
 def _last_graded(sizes: Sizes) -> int:

@@ -86,11 +86,12 @@ class Dataset:
 
     @cached_property
     def truncated_at(self) -> int:
-        return NO_TERM if self.present.by_class_level else truncated_at(self.rows)
+        return NO_TERM if self.present.by_class_level else truncated_at(self.rows, self.graduation_term)
 
     @cached_property
     def degree_gaps(self) -> DegreeGaps:
-        return DegreeGaps.find(self.rows.last_term, self.earned_credits, self.graduation_term, self.final_majors)
+        declared = [record.declared_majors for record in self.records]
+        return DegreeGaps.find(self.rows.last_term, self.earned_credits, self.graduation_term, declared)
 
     @cached_property
     def followed(self) -> Array:

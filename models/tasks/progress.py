@@ -11,7 +11,8 @@ from torch import Tensor
 from models.arrays import Array, sigmoid
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
-from models.data.records import NO_TERM, YEAR
+from models.data.gaps import lacks_leavers
+from models.data.records import YEAR
 from models.data.transcripts import IN_PROGRESS, WITHDRAWN
 from models.errors import UnsupportedError
 from models.estimators.features import is_running, stage_of
@@ -48,10 +49,6 @@ RUNNING_SHARE = 0.4
 # Graduation is tested over so many years, where the records are three times as long.
 TESTED_YEARS = 2
 LISTED_FIRST = 100
-# Even the most selective colleges lose a larger share of their students without a degree.
-FEWEST_LEAVERS = 0.01
-# An export of current students can hold those who have been away for up to so long.
-LONGEST_LEAVE_YEARS = 2
 
 
 class Progress(NamedTuple):
@@ -131,7 +128,8 @@ class ProgressTask(Task):
         cls, data: Dataset, blueprint: Blueprint, trainer: Trainer, others: Mapping[str, Task]
     ) -> tuple[Self, Backtest]:
         check_dates(data)
-        _check_leavers(data)
+        if lacks_leavers(data.rows, data.graduation_term, data.present.last_full):
+            raise UnsupportedError("Hardly anyone in the records has left. Export former students too.")
         rng = trainer.seeded()
         task = cls(blueprint, Layout(members=list(cls.member_types), inputs=["declared"] * data.declared_at_the_time))
         part, everyone = split_students(data.rows.count, rng), Landmarks.draw(data, RUNNING_SHARE, MOST_EXAMPLES, rng)
@@ -235,16 +233,6 @@ class ProgressTask(Task):
         }
         plots = {"calibration": calibration(chance, returned)[1]}
         return Backtest(assess(held_out, tested, scores, self.blend.shares()), tested, trainer.curves, plots, errors)
-
-
-def _check_leavers(data: Dataset) -> None:
-    """Records of current students alone would teach that everyone returns, and would pass every test."""
-    rows, last_full = data.rows, data.present.last_full
-    years = (last_full - rows.term[rows.term != NO_TERM].min()) // YEAR
-    last_seen = last_full - min(LONGEST_LEAVE_YEARS, years // 2) * YEAR
-    left = (rows.last_term != NO_TERM) & (rows.last_term < last_seen) & (data.graduation_term == NO_TERM)
-    if left.sum() < max(FEWEST_DIFFERING, FEWEST_LEAVERS * rows.count):
-        raise UnsupportedError("Hardly anyone in the records has left. Export former students too, and train again.")
 
 
 def _cut(data: Dataset, landmarks: Landmarks) -> int | None:

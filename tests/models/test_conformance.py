@@ -145,12 +145,14 @@ def test_saved_and_loaded_is_equal(settings, task, member, tmp_path):
 
 
 @each_model
-def test_unknown_courses_count_as_none(settings, task, member):
+def test_unknown_courses_count_only_as_progress(settings, task, member):
     unknown, known = [row("NOPE 1", term=COMING, status="in_progress")], FIRST_YEARS[0].attempts
     records = [Record(), Record(unknown), Record(known), Record([*known, row("NOPE 1")])]
     empty, strange, usual, mixed = scores(trained(settings), task, member, records)
     assert np.all((empty >= 0) & (empty <= 1))
-    assert (strange, mixed) == (pytest.approx(empty, abs=1e-6), pytest.approx(usual, abs=1e-6))
+    assert strange == pytest.approx(empty, abs=1e-6)
+    reads_credits = task == "progress" and member != "base"
+    assert (mixed != pytest.approx(usual, abs=1e-6)) == reads_credits
 
 
 @each_model

@@ -10,6 +10,7 @@ from models.advice.outcomes import Outcomes
 from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.advice.remarks import about_answer, about_student
+from models.data.gaps import lacks_leavers
 from models.data.records import YEAR, Record, TermMajor
 from models.errors import UnsupportedError
 from models.tasks.findings import gaps_in, model_warnings
@@ -37,8 +38,7 @@ def forecast(forecaster, records, **campus):
 
 @pytest.fixture
 def trained(quick, monkeypatch):
-    for name in TASKS.keys() - {"majors", "progress", "path"}:
-        monkeypatch.delitem(TASKS, name)
+    monkeypatch.setattr(pipeline, "TASKS", {name: TASKS[name] for name in ("majors", "progress", "path")})
     return lambda records: pipeline.train(dataset_of(records), quick)
 
 
@@ -50,6 +50,30 @@ def test_a_whole_export_has_no_gap():
     data = dataset_of({key: record.before(COMING) for key, record in records.items()})
     assert (gaps_in(data), data.truncated_at, data.calendar.empty_terms) == ({}, 0, [])
     assert data.followed.all()
+
+
+@pytest.mark.parametrize("graduates_declare", [False, True])
+def test_those_who_left_late_are_not_taken_for_a_major_without_degrees(graduates_declare):
+    records = declared_records(1000)
+    for place, record in enumerate(records.values()):
+        record.completions = record.completions if place % 7 else []
+        if not graduates_declare:
+            record.declarations = []
+        elif not record.completions:
+            record.declarations = [TermMajor(record.attempts[-1].term, "Inactive")]
+    assert dataset_of(records).followed.all()
+
+
+def test_a_large_first_intake_is_no_cut():
+    records = declared_records(1000)
+    kept = {key: own for key, own in records.items() if own.attempts[0].term == 2010090 or int(key) % 3 == 0}
+    assert dataset_of(kept).truncated_at == 0
+
+
+def test_a_stray_early_row_does_not_make_young_records_lack_leavers():
+    young = {key: own for key, own in declared_records().items() if own.attempts[0].term >= NOW - 2 * YEAR}
+    data = dataset_of(young | {"stray": Record([row("ART 100", term=NOW - 4 * YEAR)])})
+    assert not lacks_leavers(data.rows, data.graduation_term, NOW)
 
 
 @pytest.mark.parametrize("years_on_leave", [0, 2])
@@ -91,8 +115,10 @@ def test_a_window_shorter_than_a_degree_gives_no_path_and_no_graduation(trained)
     assert ["earlier courses may be missing" in " ".join(own) for own in remarks] == [True, False]
 
 
-def test_fails_that_are_never_retaken_are_said():
-    assert "Export every attempt" in " ".join(gaps_in(dataset_of(declared_records())))
+@pytest.mark.parametrize("years", [1, 4])
+def test_fails_that_are_never_retaken_are_said_where_students_stay_long_enough(years):
+    records = {key: own.before(own.attempts[0].term + years * YEAR) for key, own in declared_records().items()}
+    assert ("Export every attempt" in " ".join(gaps_in(dataset_of(records)))) == (years > 1)
 
 
 def test_a_term_that_the_records_lack_is_nobodys_break():

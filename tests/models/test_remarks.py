@@ -45,7 +45,7 @@ def test_a_lost_test_is_said_where_no_base_can_answer_instead(forecaster):
 
 def test_a_call_list_in_about_random_order_says_so(forecaster):
     weak = with_quality(forecaster, "progress", scores={"blend": {"return_auc": 0.53}}, students=500)
-    assert "only 53% of the time" in about_outreach(adviser_of(weak), "stop_out", "")[-1]
+    assert "only 53% of the time" in " ".join(about_outreach(adviser_of(weak), "stop_out", ""))
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,7 @@ def test_a_course_that_reports_late_keeps_its_students_until_the_next_term_is_gr
     awaited = {(STUDENTS[place], course, RUNNING): "" for place in late}
     synced.load(export(awaited))
     early = {key: "B" for key in within(RUNNING)[1:] if key not in awaited} | {("0020", "A 8", RUNNING): "B"}
+    early |= {("0020", "A 8", "Summer 2025"): "B"} if with_next_term else {}
     synced.load(export(early | dict.fromkeys(within(COMING) * with_next_term, "")))
     blanks = "SELECT student_id, course_id, term FROM attempts WHERE term_order = 2025020 AND grade IS NULL"
     assert set(synced.query(blanks)) >= set(awaited)
