@@ -19,9 +19,7 @@ _NOT_CURRENT = {
 
 def about_answer(adviser: Adviser, tasks: Sequence[str], term: int, major: str = "") -> list[str]:
     manifest, present = adviser.manifest, adviser.present
-    # Registrations correct these forecasts, so the test without them does not speak for them.
-    corrected = ("next_term", "enrolment") if adviser.registrations_for(term) else ()
-    tested = [name for name in tasks if name not in corrected]
+    tested = [name for name in tasks if not _follows_registrations(adviser, name, term)]
     remarks = list(dict.fromkeys(doubt for name in tested for doubt in adviser.doubts[name]))
     if major:
         remarks.append(f"These forecasts suppose that the student has declared {major}, and goes on in it.")
@@ -31,6 +29,12 @@ def about_answer(adviser: Adviser, tasks: Sequence[str], term: int, major: str =
         if term > present.coming:
             remarks.append("This term is after the coming one. The forecast knows only the courses on the record.")
     return remarks
+
+
+def _follows_registrations(adviser: Adviser, task: str, term: int) -> bool:
+    """Whether registrations change the forecast so much that its test no longer speaks for it."""
+    replaces_base = task == "enrolment" and adviser.manifest.tasks[task].served_by == "base"
+    return (task == "next_term" or replaces_base) and adviser.registrations_for(term) is not None
 
 
 def about_new_registrations(record: Record, unknown: Sequence[str], term: int) -> list[str]:

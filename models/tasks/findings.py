@@ -13,9 +13,8 @@ def gaps_in(data: Dataset) -> dict[str, list[str]]:
     if data.degree_gaps.majors:
         gaps["The degrees of some majors are missing, so graduating was learned from the others."] = ["progress"]
     if data.graduation_term.any() and not data.followed.any():
-        gaps["The records hold too few whole careers to learn graduating from. Export earlier terms too."] = [
-            "progress"
-        ]
+        warning = "The records hold too few whole careers to learn graduating from. Export earlier terms too."
+        gaps[warning] = ["progress"]
     if lacks_earlier_attempts(data.rows):
         warning = (
             "Hardly any failed course is retaken in the records. If retakes have replaced the fails, then grades and "
