@@ -28,10 +28,11 @@ from app.db.tables import STUDENT_TABLES, attempts, declarations, sent_students,
 from models.data.records import NO_TERM, Status
 
 _FINAL = attempts.c.status != Status.IN_PROGRESS
+_JUDGED = attempts.c.status.in_([Status.PASSED, Status.FAILED])
 _BLANK = ~_FINAL & attempts.c.grade.is_(None)
 _IMPORTED = attempts.c.student_id.not_in(select(sent_students.c.student_id))
-# More blanks than this, if they are also over this share of a course, are a section that has yet to report.
-FEW_DROPS, DROPPED_SHARE = 5, 0.3
+# Drops take no more than this share of a term or a course, or else only a few rows.
+DROPPED_SHARE, FEW_DROPS = 0.3, 5
 
 
 @dataclass
@@ -149,8 +150,7 @@ class Merge:
                 self.changes.terms[term].removed += 1
 
     def _overwritten(self, *signs: ColumnElement[bool]) -> int:
-        judged = attempts.c.status.in_([Status.PASSED, Status.FAILED])
-        differs = and_(_same_key(self.differing), judged, attempts.c.status != self.differing.c.status)
+        differs = and_(_same_key(self.differing), _JUDGED, attempts.c.status != self.differing.c.status)
         return self.connection.execute(select(func.count()).where(differs, *signs)).scalar_one()
 
     def _overwritten_by_part(self) -> int:
@@ -178,8 +178,7 @@ def add_students(connection: Connection, listed: set[str], stored: set[str]) -> 
 
 def _awaiting_grades(since: int) -> Select[int, str]:
     """Terms and courses that have no pass or fail yet, or too many blanks for them all to be drops."""
-    judged = func.count().filter(attempts.c.status.in_([Status.PASSED, Status.FAILED]))
-    blank = func.count().filter(_BLANK)
+    judged, blank = func.count().filter(_JUDGED), func.count().filter(_BLANK)
     is_awaiting = (judged == 0) | ((blank > FEW_DROPS) & (blank > DROPPED_SHARE * func.count()))
     offering = attempts.c.term_order, attempts.c.course_id
     return (

@@ -3,16 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from app.db.merge import Changes, TermChanges
+from app.db.merge import DROPPED_SHARE, Changes, TermChanges
 from app.institution.terms import TermRules
 from models.data.terms import TermSize, stray_terms
 
 # Corrections remove or blank less than this share of final results, or else only a few rows.
 CORRECTED_SHARE = 0.05
 FEW_RESULTS = 5
-# Changes of grade touch less than this share of a term's results, and drops take less of its rows; or else a class.
+# Changes of grade touch less than this share of a term's results. Like drops, they may also touch one class.
 REGRADED_SHARE = 0.25
-DROPPED_SHARE = 0.3
 ONE_CLASS = 20
 # So many graduates cannot all have taken a degree in a major that they never declared.
 SEVERAL_GRADUATES = 10

@@ -145,14 +145,14 @@ def _main_terms_begun(sizes: Sizes) -> Sizes:
 
 
 def _last_graded(sizes: Sizes) -> int:
-    return max((term for term, size in sizes.items() if 2 * size.finished >= size.rows), default=NO_TERM)
+    return max((term for term, size in sizes.items() if size.is_graded), default=NO_TERM)
 
 
 def _listed_whole(stored: Sizes, in_file: Sizes) -> Iterator[int]:
     """Terms that have their grades, and that the file gives in full, so that what a student in it lacks was dropped."""
     last_graded = _last_graded(in_file)
     for term, size in stored.items():
-        graded = 2 * size.finished >= size.rows or term < last_graded
+        graded = size.is_graded or term < last_graded
         whole = term in in_file and in_file[term].finished >= NEARLY_ALL * size.finished > 0
         if term != NO_TERM and graded and whole and size.rows > in_file[term].rows:
             yield term

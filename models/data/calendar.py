@@ -39,7 +39,7 @@ class Calendar(BaseModel):
         """How many main terms lie before each, counted from the year 0. Differences count the terms between."""
         year, season = np.divmod(terms, YEAR)
         count = year * len(self.main_seasons) + np.searchsorted(self.main_seasons, season)
-        return np.asarray(count - np.searchsorted(self.empty_terms, terms) if self.empty_terms else count)
+        return np.asarray(count - np.searchsorted(self.empty_terms, terms))
 
     @cached_property
     def _season_numbers(self) -> Array:

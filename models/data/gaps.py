@@ -34,9 +34,7 @@ FEWEST_OLD_FAILS, FEWEST_RETAKEN = 50, 0.05
 class DegreeGaps(NamedTuple):
     # For each student, whether they seem to have graduated before the degrees on record begin.
     early: Array
-    # The majors whose degrees are missing; "" stands for students with none.
-    majors: list[str]
-    # For each student, whether a degree of theirs would be on record.
+    # For each student, whether their major's degrees are on record.
     covered: Array
 
     @classmethod
@@ -44,19 +42,19 @@ class DegreeGaps(NamedTuple):
         """Each argument has an entry for every student. Only graduates have a degree's major, so it is not used."""
         graduated = degree_term != NO_TERM
         if not graduated.any():
-            return cls(np.zeros(len(graduated), bool), [], np.ones(len(graduated), bool))
+            return cls(np.zeros(len(graduated), bool), np.ones(len(graduated), bool))
         gone = graduated | (last_term < min(degree_term.max() + 1, last_term.max()))
         due = gone & (credits >= DEGREE_CREDITS_SHARE * np.median(credits[graduated]))
         early = due & ~graduated & (last_term < degree_term[graduated].min())
-        names, major = np.unique([own[0] if own else "" for own in declared], return_inverse=True)
+        _, major = np.unique([own[0] if own else "" for own in declared], return_inverse=True)
         students, without = (np.bincount(major, due & ~early & own) for own in (True, ~graduated))
         lacking = (students > 0) & (without >= UNRECORDED_SHARE * students)
         covered = ~lacking[major]
         is_notable = students[lacking].sum() >= max(SMALLEST_GROUP, ODD_SHARE * due.sum())
         # A code for those who dropped out has no degrees either, but few under it came far.
         came_far = _share(due, gone & ~covered) >= _share(due, gone & covered) / CLEARLY_MORE
-        lacking &= is_notable and came_far
-        return cls(early & (early.sum() >= SMALLEST_GROUP), names[lacking].tolist(), ~lacking[major])
+        is_gap = is_notable and came_far
+        return cls(early & (early.sum() >= SMALLEST_GROUP), covered | (not is_gap))
 
 
 def first_full_term(rows: Transcripts) -> int:

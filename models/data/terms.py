@@ -27,6 +27,10 @@ class TermSize(NamedTuple):
     # Those that are no longer in progress.
     finished: int
 
+    @property
+    def is_graded(self) -> bool:
+        return 2 * self.finished >= self.rows
+
 
 @dataclass(frozen=True)
 class Present:
@@ -56,7 +60,7 @@ class Present:
         main = [term for term in sizes if term % YEAR in seasons]
         fullness = {term: sizes[term].rows / _usual_rows(term, main, sizes) for term in main}
         begun = [term for term in main if fullness[term] >= BEGUN_SHARE]
-        graded = [term for term in begun if 2 * sizes[term].finished >= sizes[term].rows]
+        graded = [term for term in begun if sizes[term].is_graded]
         if coming <= max(graded, default=NO_TERM):
             ungraded = [term for term in begun if term > max(graded, default=NO_TERM)]
             coming = _coming(graded, ungraded, fullness, seasons)
