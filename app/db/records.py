@@ -12,6 +12,7 @@ from sqlalchemy import (
     CompoundSelect,
     Connection,
     Engine,
+    Select,
     bindparam,
     exists,
     func,
@@ -30,20 +31,43 @@ from models.data.records import NO_TERM, Attempt, Record, Status, TermMajor
 # In a record's rows, these stand where an attempt has its status.
 DECLARED, COMPLETED = "declared", "completed"
 _as_attempt = partial(tuple.__new__, Attempt)
+_ATTEMPTS = select(*attempts.c["student_id", "term_order", "course_id", "attempt", "points", "status", "credits"])
+# From a column of student ids to a condition on it.
+Chosen = Callable[[ColumnElement[str]], ColumnElement[bool]]
 
 
-def record_rows(chosen: Callable[[ColumnElement[str]], ColumnElement[bool]]) -> CompoundSelect[Any]:
+def record_rows(chosen: Chosen) -> CompoundSelect[Any]:
     """One query for the `chosen` students' whole records, in no order. A row starts with what it sorts by."""
-    names = ["student_id", "term_order", "course_id", "attempt", "points", "status", "credits"]
-    parts = [select(*attempts.c[*names]).where(chosen(attempts.c.student_id))]
+    return _with_majors(_ATTEMPTS.where(chosen(attempts.c.student_id)), chosen)
+
+
+def _recent_rows(chosen: Chosen) -> CompoundSelect[Any]:
+    """As `record_rows`, but with attempts only from each student's last term before the coming one."""
+    past = attempts.alias()
+    taken = (past.c.term_order < bindparam("coming")) & (past.c.status != Status.TRANSFER)
+    terms = select(past.c.term_order).where(past.c.student_id == students.c.student_id, taken)
+    last_term = terms.order_by(past.c.term_order.desc()).limit(1).scalar_subquery()
+    since = select(students, func.coalesce(last_term, NO_TERM).label("term")).where(chosen(students.c.student_id))
+    # The limit keeps a planner from working the last term out anew for each attempt.
+    own = since.limit(bindparam("count")).subquery()
+    recent = (attempts.c.student_id == own.c.student_id) & (attempts.c.term_order >= own.c.term)
+    return _with_majors(_ATTEMPTS.join(own, recent), chosen)
+
+
+def _with_majors(attempt_rows: Select[*tuple[Any, ...]], chosen: Chosen) -> CompoundSelect[Any]:
+    parts = [attempt_rows]
     for table, kind in ((declarations, DECLARED), (completions, COMPLETED)):
         fillers: list[Any] = [literal_column("0"), null(), literal_column(f"'{kind}'"), null()]
         parts.append(select(*table.c["student_id", "term_order", "major"], *fillers).where(chosen(table.c.student_id)))
     return union_all(*parts)
 
 
-# Built once, since building it takes longer than reading a student.
-_RECORDS = record_rows(lambda own: own.in_(bindparam("student_ids", expanding=True)))
+def _named(student_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return student_id.in_(bindparam("student_ids", expanding=True))
+
+
+# Built once, since building them takes longer than reading a student.
+_RECORDS, _RECENT_RECORDS = record_rows(_named), _recent_rows(_named)
 
 
 def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
@@ -62,7 +86,18 @@ def by_student(rows: Iterable[tuple[Any, ...]]) -> dict[str, Record]:
 
 def read_records(connection: Connection, student_ids: Sequence[str]) -> dict[str, Record]:
     """Of students who are stored, in the order given."""
-    with connection.execute(_RECORDS, {"student_ids": student_ids}) as result:
+    return _read(connection, _RECORDS, student_ids)
+
+
+def read_recent_records(connection: Connection, student_ids: Sequence[str], coming: int) -> dict[str, Record]:
+    """As `read_records`, with only the attempts that a student's standing goes by."""
+    return _read(connection, _RECENT_RECORDS, student_ids, coming=coming, count=len(student_ids))
+
+
+def _read(
+    connection: Connection, query: CompoundSelect[Any], student_ids: Sequence[str], **values: int
+) -> dict[str, Record]:
+    with connection.execute(query, {"student_ids": student_ids, **values}) as result:
         found = by_student(result.cursor.fetchall())
     return {student_id: found.get(student_id) or Record() for student_id in student_ids}
 

@@ -7,13 +7,15 @@ import torch
 from torch import Tensor
 
 from models.arrays import Array, log_odds
-from models.estimators.hazards import EVENTS, SETBACK, HazardModel, Outcomes, Summaries
+from models.estimators.hazards import EVENTS, GONE, GRADUATES, MOST_YEARS, SETBACK, HazardModel, Outcomes, Summaries
 from models.estimators.member import Blueprint
 from models.training.trainer import Trainer, minimise
 
 # Prior variances of the log odds: for each standardised summary, for all that is not linear, and for a major.
 LINEAR_VARIANCE, SMOOTH_VARIANCE, MAJOR_VARIANCE = 0.02, 2.0, 0.02
 CONSTANT_VARIANCE = 9.0
+# Prior correlations of an event's weights: from one year to the next, and between returning now and not.
+YEAR_CORRELATION, RETURN_CORRELATION = 0.8, 0.5
 WAVES = 256
 
 
@@ -54,9 +56,15 @@ class HazardProcess(HazardModel):
     def _posterior_mode(self, outcomes: Outcomes, overall: Tensor) -> Tensor:
         basis, happened = self._basis(outcomes.students), torch.from_numpy(outcomes.happened)
         nll = torch.nn.BCEWithLogitsLoss(torch.from_numpy(outcomes.weights), reduction="sum")
-        weights = torch.zeros(basis.shape[1], EVENTS, requires_grad=True)
-        minimise(lambda: nll(basis @ weights + overall, happened) + weights.square().sum() / 2, [weights])
-        return weights.detach()
+        whitened = torch.zeros(basis.shape[1], EVENTS, requires_grad=True)
+        mixing = torch.linalg.cholesky(_event_correlation(), upper=True)
+
+        def weights() -> Tensor:
+            """Each event's constant is its own."""
+            return torch.cat([whitened[:1], whitened[1:] @ mixing])
+
+        minimise(lambda: nll(basis @ weights() + overall, happened) + whitened.square().sum() / 2, [whitened])
+        return weights().detach()
 
     def _basis(self, students: Summaries) -> Tensor:
         """Scaled so that every weight has a standard normal prior."""
@@ -68,3 +76,14 @@ class HazardProcess(HazardModel):
             (2 * SMOOTH_VARIANCE / WAVES, torch.addmm(self.phases, inputs, self.frequencies).cos_()),
         ]
         return torch.cat([part * math.sqrt(variance) for variance, part in parts], 1)
+
+
+def _event_correlation() -> Tensor:
+    """Events x events. With few graduates, one year's hazard has to borrow from its neighbours."""
+    years = np.arange(MOST_YEARS)
+    by_year = YEAR_CORRELATION ** np.abs(years[:, None] - years)
+    by_return = np.array([[1, RETURN_CORRELATION], [RETURN_CORRELATION, 1]])
+    correlation = np.eye(EVENTS, dtype=np.float32)
+    for events in (GRADUATES.ravel(), GONE.ravel()):
+        correlation[np.ix_(events, events)] = np.kron(by_return, by_year)
+    return torch.from_numpy(correlation)

@@ -12,7 +12,7 @@ from app.api.schemas import queries, records
 from app.api.schemas.bodies import TranscriptBody
 from app.db import erasure, students
 from app.db.catalogue import read_rules, write_rules
-from app.db.records import read_records
+from app.db.records import read_recent_records, read_records
 from models.advice.standing import standing_of
 
 router = APIRouter(prefix="/v1/students", tags=["students"], responses=documented(401, 403, 422, 503))
@@ -25,9 +25,10 @@ async def list_students(service: Reading, query: Annotated[queries.PageQuery, Qu
 
     def page(connection: Connection) -> records.StudentPage:
         found = students.page_of_students(connection, query.search.strip(), query.after, query.limit + 1)
+        recent = read_recent_records(connection, found[: query.limit], snapshot.present.coming)
         listed = [
             records.Student(student_id=student_id, **snapshot.about(record, standing_of(record, snapshot.present)))
-            for student_id, record in read_records(connection, found[: query.limit]).items()
+            for student_id, record in recent.items()
         ]
         return records.StudentPage(students=listed, next=found[query.limit - 1] if len(found) > query.limit else None)
 
