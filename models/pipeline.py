@@ -121,6 +121,7 @@ def _manifest(data: Dataset, config: dict[str, Any], results: Results) -> Manife
         skipped=results.skipped,
         gaps=gaps_in(data),
         truncated_at=data.truncated_at,
+        unrecorded_majors=data.degree_gaps.unrecorded_majors,
         config=config,
         scale=data.scale,
         calendar=data.calendar,

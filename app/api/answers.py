@@ -179,8 +179,10 @@ def progress(snapshot: Snapshot, records: Records, query: queries.Parameters) ->
         "graduation": graduation,
         "leave_probability": [chance(own[-1]) if terms else None for own in found.left],
         "unavailable": [
-            why_no_progress(adviser, standing, bool(np.isfinite(returning)), bool(years))
-            for standing, returning, years in zip(standings, found.returning, graduation, strict=True)
+            why_no_progress(adviser, record, standing, bool(np.isfinite(returning)), bool(years))
+            for record, standing, returning, years in zip(
+                records.values(), standings, found.returning, graduation, strict=True
+            )
         ],
     }
     return replies.build(progress_schemas.Progress, ["progress"], {"term": replies.term}, each)

@@ -8,8 +8,8 @@ import numpy as np
 from models.advice.adviser import Adviser
 from models.advice.progress import chance, prospects
 from models.advice.standing import Standing
+from models.data.calendar import Calendar
 from models.data.records import NO_TERM, Attempt, Record, Status
-from models.data.terms import Present
 
 Order = Literal["stop_out", "setback"]
 MOST_REASONS = 3
@@ -59,7 +59,7 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     found = ["has about as many credits as students who finished"] * contact.about_finished
     if contact.standing.kind == "away":
         found.append("not enrolled in the latest term")
-    elif _is_back_from_a_break(past, present):
+    elif _is_back_from_a_break(past, adviser.manifest.calendar):
         found.append("is back after a break")
     for status, verb in ((Status.FAILED, "failed"), (Status.WITHDRAWN, "withdrew from")):
         for courses, when in ((running, "this term"), (last, then)):
@@ -79,9 +79,10 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     return found[:MOST_REASONS]
 
 
-def _is_back_from_a_break(past: list[Attempt], present: Present) -> bool:
+def _is_back_from_a_break(past: list[Attempt], calendar: Calendar) -> bool:
     *_, before, latest = NO_TERM, NO_TERM, *sorted({own.term for own in past})
-    return before != NO_TERM and present.after(before) < latest
+    since, until = calendar.main_terms_before(np.array([before + 1, latest]))
+    return before != NO_TERM and bool(since < until)
 
 
 def _about_grades(adviser: Adviser, last: list[Attempt], before: list[Attempt], then: str) -> list[str]:

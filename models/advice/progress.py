@@ -8,9 +8,11 @@ from models.advice.adviser import Adviser
 from models.advice.caseload import Caseload
 from models.advice.standing import Standing
 from models.arrays import Array
+from models.data.gaps import first_major
 from models.data.records import NO_TERM, YEAR
 from models.data.terms import Present
 from models.data.transcripts import IN_PROGRESS
+from models.estimators.features import is_running
 from models.tasks.landmarks import LONGEST_AWAY
 from models.tasks.progress import ProgressTask
 
@@ -27,7 +29,7 @@ class Prospects:
     # Students x years, by the end of each.
     graduated: Array
     left: Array
-    # Only where no degrees are recorded: whether they have about as many credits as those who finished.
+    # Only where a degree would not be on record: whether they have about as many credits as those who finished.
     about_finished: Array
 
 
@@ -37,10 +39,14 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     under_way = history.done | (history.status == IN_PROGRESS)
     credits = history.total(adviser.vocabulary.credits_of(history.course, history.credits) * under_way)
     has_enough = credits >= (adviser.forecaster.facts.finishing_credits.item() or np.inf)
-    if adviser.degrees_lag and task.years:
+    lacking = adviser.manifest.unrecorded_majors
+    unrecorded = np.array([first_major(record.declared_majors) in lacking for record in cases.records])
+    if (adviser.degrees_lag or unrecorded.any()) and task.years:
         # While a term runs its degrees are not known either, so the models then allow for one that is due.
         went_well = history.total(history.setback & history.in_last_term) == 0
-        is_due = has_enough & went_well & (history.last_term >= adviser.present.latest)
+        is_due = (
+            (unrecorded | adviser.degrees_lag) & has_enough & went_well & (history.last_term >= adviser.present.latest)
+        )
         query = replace(query, history=history.without_latest_results(is_due))
     forecast = task(query)
     registered = np.array([standing.registered for standing in standings])
@@ -48,12 +54,13 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     still_to_register = forecast.returning * (1 - adviser.registered_share)
     returning = np.where(registered, 1, still_to_register / (still_to_register + 1 - forecast.returning + 1e-9))
     forecast = forecast._replace(returning=returning)
-    about_finished = has_enough & (forecast.graduated_if.shape[2] == 0)
+    may_have_unrecorded_degree = unrecorded & ~is_running(history)
+    about_finished = has_enough & (may_have_unrecorded_degree | (not task.years))
     stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
     is_graduate = np.array([standing.kind == "graduated" for standing in standings])
     long_gone = np.array([is_long_gone(standing, adviser.present) for standing in standings])
     informed = np.where((history.lengths > 0) & ~is_graduate & ~long_gone, 1, np.nan)
-    # Someone who studies on after a degree cannot leave without one.
+    # The models learn from first degrees alone, so they say nothing of a second.
     lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
     running = history.total((history.status == IN_PROGRESS) & history.in_last_term) > 0
     running &= history.last_term >= adviser.present.latest
@@ -61,7 +68,7 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
         returning=np.where(registered & ~is_graduate, 1, returning * informed),
         stopping=np.where(registered & ~is_graduate, 0, np.where(about_finished, np.nan, stopping * informed)),
         setback=np.where(running, forecast.setback * informed, np.nan),
-        graduated=forecast.graduated() * informed[:, None],
+        graduated=forecast.graduated() * lacks_degree[:, None],
         left=forecast.left() * lacks_degree[:, None],
         about_finished=about_finished & ~is_graduate,
     )

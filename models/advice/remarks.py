@@ -75,11 +75,15 @@ def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standi
     return remarks
 
 
-def why_no_progress(adviser: Adviser, standing: Standing, has_returning: bool, has_graduation: bool) -> dict[str, str]:
+def why_no_progress(
+    adviser: Adviser, record: Record, standing: Standing, has_returning: bool, has_graduation: bool
+) -> dict[str, str]:
     if standing.kind == "graduated":
         reason = "This student has graduated."
     elif is_long_gone(standing, adviser.present):
         reason = f"This student has been away for over {LONGEST_AWAY // YEAR} years. The model knows no such case."
+    elif has_returning and record.completions:
+        reason = "This student already has a degree. The model learns only from first degrees."
     elif has_returning and not adviser.manifest.data.graduates:
         reason = (
             "The model knows of no degrees. Load them with `coursecast import --completions FILE`, and train again."

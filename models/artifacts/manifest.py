@@ -47,6 +47,8 @@ class Manifest(BaseModel):
     gaps: dict[str, list[str]] = {}
     # If the export was cut by date, its first term.
     truncated_at: int = NO_TERM
+    # The majors whose degrees the export lacks.
+    unrecorded_majors: list[str] = []
     config: dict[str, Any]
     scale: Scale
     calendar: Calendar

@@ -36,25 +36,30 @@ class DegreeGaps(NamedTuple):
     early: Array
     # For each student, whether their major's degrees are on record.
     covered: Array
+    unrecorded_majors: list[str]
 
     @classmethod
     def find(cls, last_term: Array, credits: Array, degree_term: Array, declared: Sequence[Sequence[str]]) -> Self:
         """Each argument has an entry for every student. Only graduates have a degree's major, so it is not used."""
         graduated = degree_term != NO_TERM
         if not graduated.any():
-            return cls(np.zeros(len(graduated), bool), np.ones(len(graduated), bool))
+            return cls(np.zeros(len(graduated), bool), np.ones(len(graduated), bool), [])
         gone = graduated | (last_term < min(degree_term.max() + 1, last_term.max()))
         due = gone & (credits >= DEGREE_CREDITS_SHARE * np.median(credits[graduated]))
         early = due & ~graduated & (last_term < degree_term[graduated].min())
-        _, major = np.unique([own[0] if own else "" for own in declared], return_inverse=True)
+        names, major = np.unique(list(map(first_major, declared)), return_inverse=True)
         students, without = (np.bincount(major, due & ~early & own) for own in (True, ~graduated))
         lacking = (students > 0) & (without >= UNRECORDED_SHARE * students)
         covered = ~lacking[major]
         is_notable = students[lacking].sum() >= max(SMALLEST_GROUP, ODD_SHARE * due.sum())
         # A code for those who dropped out has no degrees either, but few under it came far.
         came_far = _share(due, gone & ~covered) >= _share(due, gone & covered) / CLEARLY_MORE
-        is_gap = is_notable and came_far
-        return cls(early & (early.sum() >= SMALLEST_GROUP), covered | (not is_gap))
+        lacking &= is_notable and came_far
+        return cls(early & (early.sum() >= SMALLEST_GROUP), ~lacking[major], names[lacking].tolist())
+
+
+def first_major(declared: Sequence[str]) -> str:
+    return declared[0] if declared else ""
 
 
 def first_full_term(rows: Transcripts) -> int:

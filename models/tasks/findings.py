@@ -10,7 +10,7 @@ from models.tasks.registry import TASKS
 def gaps_in(data: Dataset) -> dict[str, list[str]]:
     """As the manifest holds them."""
     gaps = {}
-    if not data.degree_gaps.covered.all():
+    if data.degree_gaps.unrecorded_majors:
         gaps["The degrees of some majors are missing, so graduating was learned from the others."] = ["progress"]
     if data.graduation_term.any() and not data.followed.any():
         warning = "The records hold too few whole careers to learn graduating from. Export earlier terms too."

@@ -10,6 +10,8 @@ from models.data.calendar import Calendar
 from models.data.records import YEAR, Attempt, Record
 from models.data.transcripts import by_column, encode, planned
 from models.estimators.baseline import Baseline
+from models.estimators.hazard_process import HazardProcess
+from models.estimators.hazards import EVENTS, GRADUATES, RETURNS, Outcomes, Summaries
 from models.estimators.intervals import StdCorrection
 from models.estimators.offerings import offering_chances
 from models.estimators.outcomes import OutcomeQuery
@@ -223,3 +225,17 @@ def test_denormal_numbers_are_flushed_during_training_and_not_after():
 def test_validation_cannot_stop_training_before_min_steps():
     weights = [fitted_weight(10, lambda model: model.weight.item(), min_steps=steps) for steps in (0, 100)]
     assert weights[0] < 0.5 < 3 < weights[1] < 5
+
+
+def test_a_year_with_no_one_at_risk_borrows_from_the_year_before(quick):
+    process, count = HazardProcess(blueprint_of(dataset_of(planted_records(40)), quick)), 200
+    features = np.random.default_rng(0).normal(size=(count, len(process.mean))).astype(np.float32)
+    zeros = np.zeros(count, np.int64)
+    students = Summaries(features, zeros, zeros, zeros, running=zeros.astype(bool))
+    first_year, second_year = GRADUATES[1, :2]
+    happened, weights = np.zeros((2, count, EVENTS), np.float32)
+    happened[:, first_year], weights[:, first_year] = features[:, 0] > 0, 1
+    process.fit(Outcomes(students, happened, weights), Trainer(), None)
+    log_odds = process(students)
+    assert log_odds[:, second_year].std() == pytest.approx(0.8 * log_odds[:, first_year].std(), rel=0.1)
+    assert log_odds[:, RETURNS].std() < 1e-3

@@ -9,7 +9,7 @@ from models import pipeline
 from models.advice.outcomes import Outcomes
 from models.advice.paths import path_through
 from models.advice.progress import prospects
-from models.advice.remarks import about_answer, about_student
+from models.advice.remarks import about_answer, about_student, why_no_progress
 from models.data.gaps import lacks_leavers
 from models.data.records import YEAR, Record, TermMajor
 from models.errors import UnsupportedError
@@ -144,9 +144,40 @@ def test_someone_whose_degree_has_yet_to_be_loaded_is_not_called_first(trained):
     records = declared_records()
     finished = [replace(own, completions=[]) for own in records.values() if own.completions[:1] == [(NOW, "ART")]]
     went_well = [own for own in finished if all(last.status == "passed" for last in own.attempts[-4:])]
+    for record in list(records.values())[::21]:
+        # These show that someone whose last term is over, with no degree, has stopped out.
+        record.completions = []
     forecaster = trained(records)
     lagging, current = (forecast(forecaster, went_well, degrees_lag=lag).stopping.mean() for lag in (True, False))
     assert lagging < min(0.1, current / 2)
+
+
+def test_someone_whose_major_has_no_degrees_on_record_is_not_called_first(trained):
+    records = declared_records()
+    finished = [own for own in records.values() if own.completions[:1] == [(NOW, "BIO")]]
+    went_well = [own for own in finished if all(last.status == "passed" for last in own.attempts[-4:])]
+    for record in list(records.values())[1::2]:
+        record.completions = []
+    forecaster = trained(records)
+    assert forecaster.manifest.unrecorded_majors == ["BIO"]
+    found = forecast(forecaster, went_well)
+    assert found.about_finished.all()
+    assert found.graduated[:, 0].mean() > 0.75
+    art = [replace(own, declarations=[TermMajor(NOW, "ART")]) for own in went_well]
+    assert not forecast(forecaster, art).about_finished.any()
+
+
+def test_a_graduate_who_studies_on_is_not_given_a_first_degrees_chances(trained):
+    records = declared_records()
+    adviser, junior = adviser_of(trained(records)), juniors(records, "ART")[0]
+    cases = adviser.read([junior, replace(junior, completions=[TermMajor(NOW - YEAR, "BIO")])])
+    found = prospects(adviser, cases)
+    assert np.isfinite(found.returning).all()
+    assert np.isfinite(found.graduated).any(1).tolist() == [True, False]
+    assert (
+        "already has a degree"
+        in why_no_progress(adviser, cases.records[1], cases.standings[1], True, False)["graduation"]
+    )
 
 
 def test_a_long_path_says_when_most_such_students_graduated_within_a_year(trained):

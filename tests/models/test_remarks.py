@@ -100,6 +100,14 @@ def test_an_old_result_is_not_called_last_terms(forecaster, later_rows, term, ex
     assert reasons(adviser, contact, str)[: len(expected)] == expected
 
 
+@pytest.mark.parametrize("empty_terms", [[], [NOW - YEAR]])
+def test_nobody_is_back_from_a_term_that_the_records_lack(forecaster, monkeypatch, empty_terms):
+    monkeypatch.setattr(forecaster.manifest.calendar, "empty_terms", empty_terms)
+    adviser = adviser_of(forecaster)
+    (contact,) = contacts(adviser, {"1": Record([row("ART 100", term=NOW - 2 * YEAR), row("ART 200")])})
+    assert ("is back after a break" in reasons(adviser, contact, str)) == (not empty_terms)
+
+
 def test_no_pass_is_certain(forecaster):
     adviser = adviser_of(forecaster)
     cases = adviser.read([Record([row(f"ART {level}0{n}", points=10.0) for level in (1, 2, 3) for n in range(4)])])

@@ -42,7 +42,7 @@ Setback = Annotated[
 ]
 AboutFinished = Annotated[
     bool,
-    Field(description="Only where no degrees are on record: they have about as many credits as those who finished."),
+    Field(description="They have about as many credits as graduates. Only where the records would lack their degree."),
 ]
 
 

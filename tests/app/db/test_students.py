@@ -10,8 +10,10 @@ import pytest
 from app.db import erasure, students
 from app.db.catalogue import read_revision
 from app.db.connection import open_database, reading, writing
-from app.db.records import read_records
+from app.db.records import all_students, read_recent_records, read_records
 from app.institution.courses import CourseSpellings
+from models.advice.standing import standing_of
+from models.data.terms import Present
 
 HEADER = "student,course,term,grade,major\n"
 
@@ -135,6 +137,24 @@ def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, 
     with writing(engine) as connection:
         erasure.erase(connection, "ab2")
     assert search("ab") == ["AB1", "cab", "xAbab"]
+
+
+@pytest.mark.parametrize("coming", [0, 2023090])
+def test_recent_rows_give_the_same_standing_as_whole_records(any_site, engine, coming):
+    rng, present = random.Random(0), Present(coming, latest=max(coming - 1000, 0), last_full=max(coming - 1000, 0))
+    rows = [
+        f"s{student},ART {year},Fall {year},{rng.choice(['A', 'W', 'TR', 'IP'])},{rng.choice(['Art', 'Law'])}\n"
+        for student in range(60)
+        for year in rng.sample(range(2019, 2025), rng.randint(1, 4))
+    ]
+    any_site.load(HEADER + "".join(rows), "--yes")
+    put(engine, "rowless")
+    with reading(engine) as connection:
+        everyone = all_students(connection)
+        whole, recent = read_records(connection, everyone), read_recent_records(connection, everyone, coming)
+    seen = [[(standing_of(own, present), own.declared_majors) for own in found.values()] for found in (whole, recent)]
+    assert seen[0] == seen[1]
+    assert (whole == recent) == (not coming)
 
 
 def erasure_pending(engine):
