@@ -20,8 +20,10 @@ def backup(file: Annotated[Path, Argument(dir_okay=False, help="The file to writ
     refuse_to_replace(file, backups.MARK.encode() + b"\0")
     engine = database()
     with reading(engine) as connection:
-        if file.exists() and file.stat().st_size and not backups.count_students(connection):
-            raise CoursecastError(f"The database has no students, so {file} was kept. Check COURSECAST_DATABASE_URL.")
+        if not backups.count_students(connection):
+            raise CoursecastError(
+                "The database has no students, so nothing was written. Check COURSECAST_DATABASE_URL."
+            )
     print(f"Backed up {backups.write_backup(engine, file):,} students to {file}.")
 
 
@@ -41,7 +43,7 @@ def restore(
             raise CoursecastError(f"{question} Nothing was changed. Confirm with --yes.")
         with writing(engine) as connection:
             restored = backups.restore(source, connection)
-    print(f"Restored {restored.students:,} students.")
+    print(f"Restored {restored.students:,} students. If the model was trained on other records, train again.")
     if restored.erased:
         print(f"{restored.erased:,} students who were erased since the backup were left out.")
     if restored.keys_lost:

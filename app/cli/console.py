@@ -3,6 +3,7 @@
 import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,8 @@ def describe(error: Exception) -> str | None:
         return f"The database's encoding cannot hold this text ({problem}). Create it with ENCODING 'UTF8'."
     if getattr(cause, "sqlstate", None) == INSUFFICIENT_PRIVILEGE:
         return f"The database user lacks a grant, so nothing was changed: {str(cause).splitlines()[0]}."
+    if isinstance(error, BrokenExecutor):
+        return "A worker process was killed, and nothing was stored. If memory ran out, lower COURSECAST_PROCESSES."
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error)
     return None

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -20,6 +19,8 @@ from app.db.bulk import CHUNK_ROWS, analyse, load
 from app.db.catalogue import drop_unused_courses, revise
 from app.db.connection import make_engine, migrate, reading, writing
 from app.db.erasure import erased_among, request_flush
+from app.db.merge import read_student_ids
+from app.files import draft_of, needing_room, scratch_folder
 from models.errors import CoursecastError
 
 # The name inside the gzip header, by which a backup is told from other files.
@@ -42,20 +43,18 @@ def count_students(connection: Connection) -> int:
 
 def write_backup(engine: Engine, path: Path) -> int:
     """The database at one moment. The file appears whole or not at all, and only its owner can read it."""
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}-") as folder:
-        copy, packed = Path(folder, "copy.db"), Path(folder, "packed")
+    with draft_of(path) as packed:
+        copy = packed.with_name("copy.db")
         with _migrated(copy) as target, reading(engine) as source, writing(target) as connection:
             _copy_records(source, connection)
             for table in (tables.erasures, tables.api_keys):
                 _replace(connection, table, _rows(source, table))
             students = count_students(connection)
-        packed.touch(0o600)
         with copy.open("rb") as plain, packed.open("wb") as file:
             with gzip.GzipFile(MARK, "wb", _FAST_PACKING, file) as packer:
                 shutil.copyfileobj(plain, packer)
             file.flush()
             os.fsync(file.fileno())
-        packed.replace(path)
     return students
 
 
@@ -64,11 +63,14 @@ def opened_backup(path: Path) -> Iterator[Connection]:
     """A checked, private copy with this release's schema. A plain copy of a SQLite database is read too."""
     with path.open("rb") as file:
         opener: Any = gzip.open if file.read(2) == _GZIP_START else open
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.db")
+    with scratch_folder() as folder:
+        copy = folder / "copy.db"
         try:
-            with opener(path, "rb") as packed, copy.open("wb") as plain:
+            with needing_room(), opener(path, "rb") as packed, copy.open("wb") as plain:
                 shutil.copyfileobj(packed, plain)
+                # A copy made while the service ran has its latest writes in the log beside it.
+                if opener is open and (log := Path(f"{path}-wal")).exists():
+                    shutil.copyfile(log, f"{copy}-wal")
             _check(path, copy)
         except (EOFError, zlib.error, gzip.BadGzipFile, exc.DatabaseError) as error:
             cause = getattr(error, "orig", error)
@@ -79,7 +81,7 @@ def opened_backup(path: Path) -> Iterator[Connection]:
 
 def restore(backup: Connection, connection: Connection) -> Restored:
     """Call this while `writing`. The erasures and revocations of both databases hold."""
-    erased = erased_among(connection, backup.scalars(select(tables.students.c.student_id)).all())
+    erased = erased_among(connection, read_student_ids(backup) - read_student_ids(connection))
     _copy_records(backup, connection, erased)
     erasures = {row["digest"]: row for own in (backup, connection) for row in _rows(own, tables.erasures)}
     _replace(connection, tables.erasures, list(erasures.values()))

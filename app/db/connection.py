@@ -25,6 +25,7 @@ POSTGRES_OPTIONS: dict[str, Any] = {
 }
 # PostgreSQL's codes for a missing privilege, and for having no schema that may be used.
 _NOT_PERMITTED = ("42501", "3F000")
+_DUPLICATE_TABLE = "42P07"
 
 
 def parse_url(url: str) -> URL:
@@ -78,9 +79,14 @@ def migrate(engine: Engine) -> None:
         except util.CommandError as error:
             raise CoursecastError(f"The database is from a newer release ({error}). Upgrade Coursecast.") from error
         except ProgrammingError as error:
-            if getattr(error.orig, "sqlstate", None) not in _NOT_PERMITTED:
+            code, cause = getattr(error.orig, "sqlstate", None), str(error.orig).splitlines()[0]
+            if code == _DUPLICATE_TABLE:
+                raise CoursecastError(
+                    f"The database has a table that is not of its schema ({cause}), and is unchanged. "
+                    "Use an empty database, also to restore an older dump."
+                ) from error
+            if code not in _NOT_PERMITTED:
                 raise
-            cause = str(error.orig).splitlines()[0]
             raise CoursecastError(f"The database user may not change the schema ({cause}). {remedy}") from error
 
 

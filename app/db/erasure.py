@@ -1,14 +1,19 @@
 """Erasing a student, and remembering only that they were erased."""
 
 import hmac
+import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from contextlib import closing
 
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from app.db.catalogue import drop_unused_courses, revise
 from app.db.tables import STUDENT_TABLES, attempts, erasures, institution
+
+# An erased id is also recognised with leading zeros added or taken away, up to this many digits.
+LONGEST_PADDED_ID = 12
+_ID_PARTS = re.compile(r"(?P<start>.*?)(?P<number>[0-9]*)(?P<institution> \(.+\))?", re.DOTALL)
 
 
 def erase(connection: Connection, student_id: str) -> None:
@@ -29,12 +34,22 @@ def lift_erasure(connection: Connection, student_id: str) -> None:
     connection.execute(delete(erasures).where(erasures.c.digest.in_(digests)))
 
 
-def erased_among(
-    connection: Connection, student_ids: Collection[str], spellings: Callable[[str], Iterable[str]] = lambda key: [key]
-) -> list[str]:
-    """Those that were erased under any of their `spellings`."""
+def erased_among(connection: Connection, new_ids: Collection[str], prefix: str = "") -> set[str]:
+    """Those that were erased under any spelling. `prefix` is what an import put before each id."""
     erased, salts = set(connection.scalars(select(erasures.c.digest))), _salts(connection)
-    return [key for key in student_ids if any(_digest(salt, s) in erased for salt in salts for s in spellings(key))]
+    return {
+        key for key in new_ids if any(_digest(salt, own) in erased for salt in salts for own in _spellings(key, prefix))
+    }
+
+
+def _spellings(student_id: str, prefix: str) -> set[str]:
+    """With more or fewer leading zeros in its number, and without the institution that --shared-ids adds."""
+    parts = _ID_PARTS.fullmatch(student_id.removeprefix(prefix))
+    assert parts
+    widths = range(1, LONGEST_PADDED_ID + 1) if parts["number"] else ()
+    numbers = {parts["number"], *(parts["number"].lstrip("0").zfill(width) for width in widths)}
+    endings = {"", parts["institution"] or ""}
+    return {student_id, *(prefix + parts["start"] + number + end for number in numbers for end in endings)}
 
 
 def _salts(connection: Connection) -> list[str]:

@@ -51,6 +51,16 @@ def first_finished_term_after(connection: Connection, student_id: str, term: int
     return connection.scalar(later) or NO_TERM
 
 
+def count_after(connection: Connection, term: int) -> int:
+    """The changes of major and the degrees that are dated after `term`."""
+    counts = (select(func.count()).where(table.c.term_order > term) for table in (declarations, completions))
+    return sum(connection.execute(count).scalar_one() for count in counts)
+
+
+def remove_declarations_after(connection: Connection, term: int) -> None:
+    connection.execute(delete(declarations).where(declarations.c.term_order > term))
+
+
 def stored_majors(connection: Connection, tables: Iterable[Table]) -> list[str]:
     return sorted({major for table in tables for major in connection.scalars(select(table.c.major).distinct())})
 

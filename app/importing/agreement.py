@@ -27,7 +27,8 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
     if scale != stored.grading.scale and not snapshot and connection.scalar(select(graded)):
         raise CoursecastError(
             f"The stored grades are on the scale {stored.grading.scale}, and this import says {scale}. "
-            "One database holds one scale. To correct it, import all rows again with --snapshot."
+            "One database holds one scale. To correct it, import all rows again with --snapshot. "
+            "Where the pass mark has changed over the years, add an `outcome` column that says who passed."
         )
     if off := [code for code, meaning in codes.items() if isinstance(meaning, float) and not scale.holds(meaning)]:
         raise CoursecastError(f"The points given for the grade {off[0].upper()!r} are outside the scale {scale}.")

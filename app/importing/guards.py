@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from app.db.merge import DROPPED_SHARE, Changes, TermChanges
 from app.institution.terms import TermRules
+from models.data.records import Scale
 from models.data.terms import TermSize, stray_terms
 
 # Corrections remove or blank less than this share of final results, or else only a few rows.
@@ -52,6 +55,30 @@ def new_strays(before: Mapping[int, TermSize], after: Mapping[int, TermSize], te
         for term in stray_terms(after)
         if term not in before
     ]
+
+
+def majors_years_ahead(before: int, after: int, label: str | None) -> list[Doubt]:
+    """Each counts the majors and degrees dated after the term `label`. Such a major would count as today's."""
+    message = f"{after:,} majors or degrees are dated after {label}, years from now. Is the year mistyped?"
+    return [Doubt("majors ahead", after, message)] if after > before else []
+
+
+def other_scales(rows: pd.DataFrame, scale: Scale, stored: Mapping[int, TermSize], terms: TermRules) -> list[Doubt]:
+    """A term that was confirmed once is not asked about again."""
+    passing = rows.points.isin([points for points in rows.points.unique() if scale.passes(points)])
+    with_a_pass = pd.unique(rows.term_order.to_numpy()[passing])
+    others, doubts = rows.loc[~rows.term_order.isin(with_a_pass), ["term_order", "points"]], []
+    for term in others.term_order.unique().tolist():
+        points = others.points[others.term_order == term]
+        # The first results to come in can all be fails.
+        is_graded = points.count() > max(ONE_CLASS, len(points) / 2) and points.nunique() > 2
+        if is_graded and not (term in stored and stored[term].is_graded):
+            message = (
+                f"None of {points.count():,} grades in {terms.label(term) or 'the file'} reaches the pass mark of the "
+                f"scale {scale}. Are they on another scale?"
+            )
+            doubts.append(Doubt(f"scale {term}", points.count(), message))
+    return doubts
 
 
 def lost_zeros(kind: str, twins: Mapping[str, str]) -> list[Doubt]:

@@ -1,18 +1,13 @@
 """Whether an id in a file is the student or course that it seems to be."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import pandas as pd
-from sqlalchemy import Connection
 
-from app.db.erasure import erased_among
 from app.importing.fields import Fields
 from app.importing.table import join, recode
 from app.institution.rules import Rules
 from models.errors import CoursecastError
-
-# An erased id is also recognised with leading zeros added or taken away, up to this many digits.
-LONGEST_PADDED_ID = 12
 
 
 def zero_twins(given: Collection[str], stored: Collection[str], prefix: str) -> dict[str, str]:
@@ -20,10 +15,6 @@ def zero_twins(given: Collection[str], stored: Collection[str], prefix: str) -> 
     absent = {_unpadded(key, prefix): key for key in set(stored).difference(given)}
     new = sorted(set(given).difference(stored)) if absent else []
     return {key: absent[_unpadded(key, prefix)] for key in new if _unpadded(key, prefix) in absent}
-
-
-def erased_in_any_spelling(connection: Connection, new_ids: Collection[str], prefix: str) -> set[str]:
-    return set(erased_among(connection, new_ids, lambda key: _paddings(key, prefix)))
 
 
 def tell_students_apart(fields: Fields, rules: Rules) -> None:
@@ -55,10 +46,3 @@ def refuse_shared_ids(name: str, attempts: pd.DataFrame) -> None:
 def _unpadded(key: str, prefix: str) -> str:
     own = key.removeprefix(prefix)
     return prefix + own.lstrip("0") if own.isdecimal() else key
-
-
-def _paddings(key: str, prefix: str) -> Iterable[str]:
-    own = key.removeprefix(prefix)
-    if not own.isdecimal():
-        return [key]
-    return {key, *(prefix + own.lstrip("0").zfill(width) for width in range(1, LONGEST_PADDED_ID + 1))}

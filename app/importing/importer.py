@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from app.db import catalogue as stored_courses
 from app.db.catalogue import revise, write_rules
-from app.db.majors import unmatched_majors
+from app.db.majors import count_after, remove_declarations_after, unmatched_majors
 from app.db.terms import term_sizes
 from app.importing import guards
 from app.importing.agreement import agreed_rules
@@ -24,7 +24,7 @@ from app.importing.summary import Summary
 from app.importing.terms import settle_terms, term_places
 from app.importing.transcripts import RowProgress, import_transcripts
 from models.data.records import NO_TERM, YEAR, Course, Requisite
-from models.data.terms import Present, has_started
+from models.data.terms import LONGEST_GAP, Present, has_started
 
 
 def run_import(
@@ -47,14 +47,28 @@ def run_import(
     summary.present = Present.of(sizes, rules.held_term)
     rules.registration_term = summary.present.registration_term(sizes)
     seasons = {term % YEAR for term in sizes if term != NO_TERM}
-    unmatched = unmatched_majors(connection, guards.SEVERAL_GRADUATES)
+    _import_majors_and_degrees(connection, inputs, seasons, summary, snapshot)
+    _import_courses(connection, inputs, stored, summary)
+    write_rules(connection, rules)
+    return summary
+
+
+def _import_majors_and_degrees(
+    connection: Connection, inputs: Inputs, seasons: Collection[int], summary: Summary, snapshot: bool
+) -> None:
+    horizon = max([summary.present.coming, *summary.present.strays]) + LONGEST_GAP
+    unmatched, ahead = unmatched_majors(connection, guards.SEVERAL_GRADUATES), count_after(connection, horizon)
+    has_own_dates = bool(summary.present.coming and (inputs.majors or inputs.completions))
+    if has_own_dates and inputs.majors and snapshot:
+        # No corrected file would cover a mistyped year.
+        remove_declarations_after(connection, horizon)
     _import_majors(connection, inputs, seasons, summary)
     if inputs.completions:
         _import_completions(connection, inputs.completions, seasons, summary, snapshot)
     summary.doubts += guards.majors_named_apart(unmatched, unmatched_majors(connection, guards.SEVERAL_GRADUATES))
-    _import_courses(connection, inputs, stored, summary)
-    write_rules(connection, rules)
-    return summary
+    if has_own_dates:
+        label = summary.rules.terms.label(horizon)
+        summary.doubts += guards.majors_years_ahead(ahead, count_after(connection, horizon), label)
 
 
 def _import_majors(connection: Connection, inputs: Inputs, seasons: Collection[int], summary: Summary) -> None:

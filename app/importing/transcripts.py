@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from app.db import bulk
 from app.db.catalogue import read_rules, revise
+from app.db.erasure import erased_among
 from app.db.merge import Changes, Merge, add_students, read_student_ids
 from app.db.tables import attempts
 from app.db.terms import term_sizes
@@ -66,6 +67,7 @@ def import_transcripts(
     summary.changes = changes
     summary.doubts += guards.lost_results(changes, before, rules.terms, regraded and snapshot)
     summary.doubts += guards.new_strays(before, after, rules.terms)
+    summary.doubts += guards.other_scales(rows, rules.grading.scale, before, rules.terms)
     if changes.added or changes.changed or changes.removed:
         revise(connection)
     return after
@@ -73,7 +75,7 @@ def import_transcripts(
 
 def _settle_students(connection: Connection, fields: Fields, stored: set[str], summary: Summary) -> None:
     prefix, listed = fields.options.student_prefix, set(fields.rows.student_id.unique().tolist())
-    if erased := identities.erased_in_any_spelling(connection, listed - stored, prefix):
+    if erased := erased_among(connection, listed - stored, prefix):
         fields.rows = fields.rows[~fields.rows.student_id.isin(erased)]
         summary.notes.append(f"{len(erased):,} erased students were left out.")
     summary.doubts += guards.lost_zeros("student", identities.zero_twins(listed - erased, stored, prefix))

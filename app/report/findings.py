@@ -108,7 +108,7 @@ def _rate(student: Array, happened: Array, own: Array) -> Rate | None:
     if len(np.unique(student[own])) < SMALLEST_GROUP:
         return None
     rate = _share(student[own], happened[own])
-    if own.all():
+    if len(np.unique(student[~own])) < SMALLEST_GROUP:
         return Rate(rate, False)
     others = _share(student[~own], happened[~own])
     # A small group's own spread can be zero by chance, so it counts as no less than the others' would at its size.

@@ -1,12 +1,12 @@
 """Students shared out among processes, and their rows written in order."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 import torch
 from sqlalchemy import Engine
@@ -15,6 +15,7 @@ from app.db.campus import read_campus
 from app.db.catalogue import read_rules
 from app.db.connection import make_engine, reading
 from app.db.records import all_students, read_records, students_since
+from app.files import draft_of
 from app.institution.terms import TermRules
 from app.scoring.rows import Rows, outlook_rows
 from app.scoring.writer import OutlookWriter, write_contacts
@@ -26,7 +27,7 @@ from models.artifacts.store import Store
 from models.artifacts.weights import load_for
 from models.data.records import Record
 from models.errors import CoursecastError
-from models.training.processes import end_with_parent, worker_context
+from models.training.processes import become_worker, worker_context
 from models.training.trainer import Progress
 
 # How many students a process takes at a time.
@@ -83,7 +84,11 @@ def write_outlooks(job: Job, path: Path, limit: int, progress: Progress) -> int:
     pool, students = ProcessPoolExecutor(Settings().processes, worker_context(), _start, (pickle.dumps(job),)), 0
     try:
         scored = pool.map(_score, job.shares, [limit] * len(job.shares))
-        with _whole(path) as file, closing(OutlookWriter(file, _is_csv(path), job.adviser, job.terms)) as writer:
+        with (
+            draft_of(path) as draft,
+            draft.open("wb") as file,
+            closing(OutlookWriter(file, _is_csv(path), job.adviser, job.terms)) as writer,
+        ):
             for done, (student_ids, declared, rows) in enumerate(scored, 1):
                 writer.write(student_ids, declared, rows)
                 students += len(student_ids)
@@ -96,22 +101,9 @@ def write_outlooks(job: Job, path: Path, limit: int, progress: Progress) -> int:
 def write_outreach(job: Job, path: Path) -> int:
     chunks = filter(None, map(job.records, job.shares))
     found = in_calling_order((contact for chunk in chunks for contact in contacts(job.adviser, chunk)), "stop_out")
-    with _whole(path) as file:
+    with draft_of(path) as draft, draft.open("wb") as file:
         write_contacts(file, _is_csv(path), job.adviser, job.terms, found)
     return len(found)
-
-
-@contextmanager
-def _whole(path: Path) -> Iterator[BinaryIO]:
-    """The file is private, and appears whole or not at all."""
-    draft = path.with_name(f".{path.name}.partial")
-    try:
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _is_csv(path: Path) -> bool:
@@ -120,9 +112,8 @@ def _is_csv(path: Path) -> bool:
 
 def _start(job: bytes) -> None:
     global _job
+    become_worker()
     _job = pickle.loads(job)
-    torch.set_num_threads(1)
-    end_with_parent()
 
 
 def _score(start: int, limit: int) -> tuple[list[str], list[str], Rows]:

@@ -67,4 +67,10 @@ class Caseload:
             ahead = is_in_latest[history.student] & (history.term > present.latest) & (history.status == IN_PROGRESS)
             history = history.where(~ahead)
             last_terms = np.where(is_in_latest, history.last_term, last_terms)
-        return ProgressQuery(history, self.terms, last_terms, self.declared)
+        return ProgressQuery(history, np.full(history.count, self._next_in_model()), last_terms, self.declared)
+
+    def _next_in_model(self) -> int:
+        """The term asked about. If the model expects one before it that is not held, nobody has missed that one."""
+        calendar, latest = self.manifest.calendar, self.present.latest
+        after_latest, asked = calendar.main_terms_before(np.array([latest + 1, self.term]))
+        return calendar.after(latest) if self.term == self.present.coming and asked > after_latest else self.term

@@ -95,8 +95,11 @@ def _about_grades(adviser: Adviser, last: list[Attempt], before: list[Attempt], 
 
 
 def _average(attempts: list[Attempt]) -> float | None:
+    """None for a term taken pass/fail, in which only the fails have points."""
     points = [own.points for own in attempts if own.points is not None]
-    return sum(points) / len(points) if points else None
+    passes = [own.points for own in attempts if own.status == Status.PASSED]
+    is_pass_fail = 2 * passes.count(None) > len(passes)
+    return sum(points) / len(points) if points and not is_pass_fail else None
 
 
 def _courses(count: int) -> str:

@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from models.advice.adviser import Adviser
 from models.advice.outreach import Order
 from models.advice.progress import is_long_gone
 from models.advice.standing import Standing
 from models.data.records import NO_TERM, YEAR, Record, Status
+from models.data.transcripts import numbered
 from models.tasks.landmarks import LONGEST_AWAY
+from models.tasks.progress import ProgressTask
 
+# Those who take a course with so many years' credits behind them are no beginners.
+MIDWAY_YEARS = 1.5
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
 PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
 _NOT_CURRENT = {
@@ -64,6 +70,11 @@ def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standi
     remarks = [_NOT_CURRENT[standing.kind]] if standing.kind in _NOT_CURRENT and "progress" not in tasks else []
     if record.attempts and NO_TERM < record.attempts[0].term <= adviser.manifest.truncated_at:
         remarks.append("This record begins where the export does, so earlier courses may be missing from it.")
+    elif not {"progress", "path"}.isdisjoint(tasks) and _begins_midway(adviser, record):
+        remarks.append(
+            "This record begins with courses that others take much later, so earlier credit may be missing from it. "
+            "If so, the student is nearer to graduating than this says."
+        )
     if "majors" in tasks and (declared := record.declared_majors):
         if "declared" not in adviser.manifest.tasks["majors"].inputs:
             remarks.append(
@@ -73,6 +84,16 @@ def about_student(adviser: Adviser, tasks: Sequence[str], record: Record, standi
         elif lacking := [major for major in declared if major not in adviser.vocabulary.majors]:
             remarks.append(f"No student has yet ended in {lacking[0]}, so it is not among the likely majors.")
     return remarks
+
+
+def _begins_midway(adviser: Adviser, record: Record) -> bool:
+    """As after a merger, or a transfer whose credit was not exported."""
+    task, attempts = adviser.forecaster.get(ProgressTask), record.attempts
+    if not task or record.completions or any(own.status == Status.TRANSFER for own in attempts):
+        return False
+    first = numbered([own.course_id for own in attempts if own.term == attempts[0].term], adviser.vocabulary.index)
+    years = task.features.seniority.numpy()[first[first >= 0]] / len(adviser.manifest.calendar.main_seasons)
+    return len(years) > 1 and bool(np.median(years) >= MIDWAY_YEARS)
 
 
 def why_no_progress(

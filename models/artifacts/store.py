@@ -52,6 +52,10 @@ class Store:
             raise ArtifactError(f"There is no version {version}. `coursecast models list` shows those there are.")
         try:
             return _Stored.model_validate_json((self.folder(version) / MANIFEST).read_bytes()).model_dump()
+        except PermissionError as error:
+            raise ArtifactError(
+                f"This user may not read version {version}. Add them to the trainer's group."
+            ) from error
         except (OSError, ValidationError) as error:
             raise _damaged(version) from error
 

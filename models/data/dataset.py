@@ -13,12 +13,14 @@ from models.data.declarations import Declarations
 from models.data.gaps import DegreeGaps, truncated_at, whole_careers
 from models.data.records import FEWEST_GRADED, NO_TERM, SMALLEST_GROUP, YEAR, Course, Record, Scale, TermMajor
 from models.data.terms import Present, TermSize
-from models.data.transcripts import IN_PROGRESS, PASSED, TRANSFER, Transcripts, by_column, concatenate, encode
+from models.data.transcripts import CONCEALED, FAILED, IN_PROGRESS, PASSED, Transcripts, by_column, concatenate, encode
 from models.data.vocabulary import Vocabulary
 from models.errors import UnsupportedError
 
 # A course is repeatable if this share of those who passed it took it again. A few do so anywhere, to raise a grade.
 REPEATING_SHARE = 0.2
+# A course is taken pass/fail in a term if fewer than this share of its passes have a grade.
+GRADED_PASSES_SHARE = 0.25
 # Where fewer students than this share ever changed major, the export has copied each one's last onto every row.
 CHANGING_SHARE = 0.03
 # Without degrees on record: the top tenth of those who left did finish, and so did any with 85% of their credits.
@@ -142,6 +144,7 @@ def build_dataset(
     present = Present.of(_term_sizes(rows), coming)
     if present.coming and rows.term.max() >= present.coming:
         rows = rows.where(rows.term < present.coming)
+    _ungrade_pass_fail_courses(rows)
     graded = rows.where(np.isfinite(rows.grade)).students_by_course(len(vocabulary))
     judged = rows.where(np.isfinite(rows.passed)).students_by_course(len(vocabulary))
     _conceal_small_courses(rows, graded, judged)
@@ -156,16 +159,30 @@ def _first_majors(history: list[TermMajor]) -> list[str]:
 
 
 def _term_sizes(rows: Transcripts) -> dict[int, TermSize]:
-    taught = rows.status != TRANSFER
-    sizes = np.bincount(rows.term[taught])
-    finished = np.bincount(rows.term[taught & (rows.status != IN_PROGRESS)], minlength=len(sizes))
+    sizes = np.bincount(rows.term[rows.attended])
+    finished = np.bincount(rows.term[rows.attended & (rows.status != IN_PROGRESS)], minlength=len(sizes))
     return {term: TermSize(int(sizes[term]), int(finished[term])) for term in np.flatnonzero(sizes).tolist()}
+
+
+def _ungrade_pass_fail_courses(rows: Transcripts) -> None:
+    """Where a pass is a P and a fail an F, the only grades are fails. They must not set the course's level."""
+    passed = rows.status == PASSED
+    if not (passed & np.isnan(rows.grade)).any():
+        return
+    _, offering = np.unique((rows.course << 32) + rows.term, return_inverse=True)
+
+    def graded_share(group: Array, otherwise: Array | float) -> Array:
+        passes, graded = (np.bincount(group, own)[group] for own in (passed, passed & np.isfinite(rows.grade)))
+        return np.where(passes > 0, graded / np.maximum(passes, 1), otherwise)
+
+    is_pass_fail = graded_share(offering, graded_share(rows.course, 1)) < GRADED_PASSES_SHARE
+    rows.grade[is_pass_fail & (rows.status == FAILED)] = np.nan
 
 
 def _conceal_small_courses(rows: Transcripts, graded: Array, judged: Array) -> None:
     """Such a row still says that the course was taken. No weight can then depend on how it went."""
     rows.grade[(graded < FEWEST_GRADED)[rows.course]] = np.nan
-    rows.status[(judged < FEWEST_GRADED)[rows.course] & np.isfinite(rows.passed)] = TRANSFER
+    rows.status[(judged < FEWEST_GRADED)[rows.course] & np.isfinite(rows.passed)] = CONCEALED
 
 
 def _repeatable(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[str, Course]) -> list[str]:

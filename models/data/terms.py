@@ -113,7 +113,13 @@ def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
     def large_terms(year: int) -> list[int]:
         """Of this year and the one before."""
         own = {term: size.rows for term, size in sizes.items() if year - 1 <= term // YEAR <= year and term <= last}
-        return [term for term, rows in own.items() if rows >= MAIN_SHARE * max(own.values())]
+        busiest = max(own.values(), default=0)
+        return [term for term, rows in own.items() if rows >= MAIN_SHARE * busiest or was_large(term, busiest)]
+
+    def was_large(term: int, busiest: int) -> bool:
+        """In its own time, before the university grew, as by a merger."""
+        year_before = [size.rows for other, size in sizes.items() if term - YEAR <= other < term]
+        return term - YEAR in sizes and sizes[term].rows >= max(LOADED_SHARE * max(year_before), BEGUN_SHARE * busiest)
 
     lately, earlier = large_terms(last // YEAR), large_terms(last // YEAR - 2)
     times = Counter(term % YEAR for term in lately + earlier)
@@ -123,7 +129,19 @@ def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
         seasons.add(last % YEAR)
     recurring = {season for season in seasons if times[season] > 1}
     is_long = len({term // YEAR for term in earlier}) == 2
-    return tuple(sorted(recurring if recurring and is_long else seasons))
+    return _still_held(recurring if recurring and is_long else seasons, sizes, last)
+
+
+def _still_held(seasons: set[int], sizes: Mapping[int, TermSize], last: int) -> tuple[int, ...]:
+    """A season that was passed over has been abolished, as Winter is in a move to semesters.
+
+    Where that would leave one season alone, it is likelier that the records lack a term.
+    """
+    main = {term: size for term, size in sizes.items() if term % YEAR in seasons}
+    latest = max((term for term, size in main.items() if term <= last and size.is_graded), default=min(main))
+    fewest_rows = BEGUN_SHARE * main[latest].rows
+    held = {term % YEAR for term in main if term > latest or (term > latest - YEAR and main[term].rows >= fewest_rows)}
+    return tuple(sorted(held if len(held) > 1 else seasons))
 
 
 def _usual_rows(term: int, main: list[int], sizes: Mapping[int, TermSize]) -> int:

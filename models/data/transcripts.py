@@ -14,11 +14,13 @@ from models.data.vocabulary import Vocabulary
 
 STATUS_INDEX = {status.value: index for index, status in enumerate(Status)}
 PASSED, FAILED, WITHDRAWN, IN_PROGRESS, AUDIT, TRANSFER = range(len(Status))
+# In training, a pass or a fail in a course with too few of them to learn from.
+CONCEALED = len(Status)
 # Which attempt a row is: the first, one in a later term, or one more within the same term or log.
 FIRST, RETAKE, REPEAT = range(3)
 
-_PASS_LABEL = np.array([1, 0, np.nan, np.nan, np.nan, np.nan], np.float32)
-_DONE = np.array([True, False, False, False, False, True])
+_PASS_LABEL = np.array([1, 0, np.nan, np.nan, np.nan, np.nan, np.nan], np.float32)
+_DONE = np.array([True, False, False, False, False, True, True])
 _COLUMNS = ("course", "term", "grade", "status", "attempt", "credits")
 
 
@@ -60,6 +62,11 @@ class Transcripts:
     @property
     def done(self) -> Array:
         return np.asarray(_DONE[self.status])
+
+    @property
+    def attended(self) -> Array:
+        """Transfer credit takes no seat, and does not show that the course ran."""
+        return np.asarray(self.status != TRANSFER)
 
     @property
     def setback(self) -> Array:
@@ -117,7 +124,7 @@ class Transcripts:
 
     def without_latest_results(self, students: Array) -> Transcripts:
         """The records of the `students` that are True as they stood while their last term was running."""
-        running = students[self.student] & self.in_last_term & (self.status != TRANSFER)
+        running = students[self.student] & self.in_last_term & self.attended
         grade = np.where(running, np.float32("nan"), self.grade)
         return replace(self, grade=grade, status=np.where(running, np.int8(IN_PROGRESS), self.status))
 

@@ -76,7 +76,8 @@ class CourseExamples:
         students, terms = self.students[examples], self.terms[examples]
         asked = ask_terms(self.data.rows, students, terms, self.onward)
         declared = self.data.declarations.as_of(students, terms - 1)
-        return CourseQuestions(replace(ChoiceQuery.of(asked.history, terms), declared=declared), asked.asked, students)
+        query = replace(ChoiceQuery.of(asked.history, terms), declared=declared)
+        return CourseQuestions(query, asked.asked.where(asked.asked.attended), students)
 
     def varied(self, examples: Array, rng: np.random.Generator) -> CourseQuestions:
         running, registered, supposed = rng.random((3, len(examples)))

@@ -37,7 +37,7 @@ def enrolments(rows: Transcripts, courses: int) -> tuple[Array, Array]:
     timed = rows.term != NO_TERM
     terms = np.unique(rows.term[timed])
     cells = terms.searchsorted(rows.term[timed]) * courses + rows.course[timed]
-    counts = np.bincount(cells, minlength=len(terms) * courses)
+    counts = np.bincount(cells[rows.attended[timed]], minlength=len(terms) * courses)
     return terms, counts.reshape(len(terms), courses)
 
 

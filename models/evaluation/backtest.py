@@ -57,6 +57,8 @@ class Backtest:
     plots: dict[str, Series] = field(default_factory=dict)
     # For each kind of error: the student behind every question where it could happen, and whether it did.
     errors: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    # Where the answer is yes or no: how often it was yes. Beside that, being right is less of a feat.
+    yes_share: float | None = None
 
 
 def assess(held_out: str, tested: Tested, scores: Scores, weights: Mapping[str, float]) -> Quality:

@@ -90,7 +90,7 @@ class CourseTask(Task):
 
     def all_enrolments(self, data: Dataset, onward: bool, available: Callable[[Array, Array], Array]) -> CourseExamples:
         """Those of complete terms, with older ones counting for less."""
-        rows, last = data.rows, data.present.last_full
+        rows, last = data.rows.where(data.rows.attended), data.present.last_full
         students, terms = term_starts(rows, rows.term <= last)
         weights = 0.5 ** ((last - terms) / YEAR / self.mlp.config.half_life_years)
         known = final_majors(data, self.blueprint)

@@ -149,7 +149,8 @@ class EnrolmentTask(Task):
         return EnrolmentForecast(expected, mean, np.minimum(low, expected), np.maximum(high, expected), draws)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
-        rows, calendar = data.rows.where(data.rows.term <= data.present.last_full), data.calendar
+        calendar = data.calendar
+        rows = data.rows.where(data.rows.attended & (data.rows.term <= data.present.last_full))
         terms = np.unique(rows.term[rows.term != NO_TERM])
         main = terms[np.isin(terms % YEAR, calendar.main_seasons)]
         before, after = (np.unique(rows.student[rows.term == term]) for term in main[[max(len(main) - 2, 0), -1]])
@@ -182,7 +183,7 @@ class EnrolmentTask(Task):
         self, data: Dataset, term: int, courses: NextTermTask, progress: ProgressTask | None, trainer: Trainer
     ) -> Columns:
         """The forecast for a past term, and what happened, for the courses that ran in the year before it."""
-        past, rows = data.before(term), data.rows
+        past, rows = data.before(term), data.rows.where(data.rows.attended)
         self.refit(past, trainer)
         students = np.flatnonzero((past.rows.last_term >= term - YEAR) & (past.graduation_term == NO_TERM))
         terms, history = np.full(len(students), term), past.rows.take(students)
@@ -239,8 +240,9 @@ def _share_with_room(to_come: float, registered: float, usual: float, rng: np.ra
 
 def _usual_load(history: Transcripts) -> Array:
     """In courses: halfway between each student's average term and their last."""
-    average = history.lengths / np.maximum(history.terms_enrolled, 1)
-    return np.asarray((average + history.total(history.in_last_term)) / 2)
+    attended = history.where(history.attended)
+    average = attended.lengths / np.maximum(attended.terms_enrolled, 1)
+    return np.asarray((average + attended.total(attended.in_last_term)) / 2)
 
 
 def _scaled_to_load(chances: Array, offered: Array, query: ChoiceQuery, first_term: int) -> Array:

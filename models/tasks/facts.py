@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from models.arrays import Array
 from models.data.dataset import Dataset
 from models.data.records import SMALLEST_GROUP
-from models.data.transcripts import FIRST, TRANSFER
+from models.data.transcripts import FIRST
 from models.data.vocabulary import Vocabulary
 from models.estimators.baseline import labelled
 
@@ -46,7 +46,7 @@ class Facts(nn.Module):
         first = rows.where(rows.attempt == FIRST)
         self.students = torch.tensor(np.bincount(first.course, minlength=courses))
         self.graded_students, self.judged_students = map(torch.tensor, (data.graded_students, data.judged_students))
-        np.maximum.at(self.last_term.numpy(), rows.course, rows.term)
+        np.maximum.at(self.last_term.numpy(), rows.course, rows.term * rows.attended)
         # A course with no past rows has only registrations.
         self.last_term[self.students == 0] = data.present.coming
         graded = labelled(rows, "grade")
@@ -54,7 +54,7 @@ class Facts(nn.Module):
         self.mean_grade = torch.tensor(blurred(total / np.maximum(count, 1), data.graded_students))
         self.finishing_credits = torch.tensor(data.finishing_credits)
         if data.calendar.last:
-            taught = rows.where(rows.status != TRANSFER)
+            taught = rows.where(rows.attended)
             loads = np.bincount(taught.opens_term.cumsum(), data.vocabulary.credits_of(taught.course, taught.credits))
             self.heaviest_load = torch.tensor(np.quantile(loads, 0.99, method="higher"), dtype=torch.float32)
         for programme, major in zip(self.programmes.numpy(), data.vocabulary.majors, strict=True):

@@ -39,6 +39,7 @@ class GradeTask(OutcomeTask):
     verdict = "The estimate is within one grade step of the real grade {:.0%} of the time."
     caution = "Do not use it to grade, admit or exclude anyone, and quote the range with the estimate."
     base = "the course's usual grade, adjusted by the student's average"
+    loss = "squared error"
     measures = {
         "rmse": Measure("typical error", "Root mean squared error, in grade points. Lower is better."),
         "within_one_step": Measure("within one step", "A step is a third of a letter, or a tenth of the scale."),

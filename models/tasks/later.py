@@ -107,7 +107,7 @@ class LaterTask(CourseTask):
 
     def offering_chances(self, data: Dataset) -> Array:
         last_ran = np.zeros(len(data.vocabulary), np.int64)
-        np.maximum.at(last_ran, data.rows.course, data.rows.term)
+        np.maximum.at(last_ran, data.rows.course, data.rows.term * data.rows.attended)
         # A course with no past rows has only registrations, and so is about to run.
         idle_years = (data.present.latest - last_ran) / YEAR * (last_ran != NO_TERM)
         return np.tile(0.5 ** np.maximum(idle_years - IDLE_YEARS_ALLOWED, 0), (len(self.offered), 1))

@@ -1,6 +1,8 @@
 """Majors: where students with a similar record ended."""
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from torch import Tensor
 from models.arrays import Array, sample
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
-from models.data.records import NO_TERM, YEAR
+from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
 from models.data.transcripts import Transcripts
 from models.data.vocabulary import Vocabulary
 from models.errors import UnsupportedError
@@ -45,20 +47,26 @@ class MajorTask(Task):
     }
     member_types = {"base": MajorShares, "mlp": MajorMlp, "bayes": NaiveBayes}
     support: Tensor
+    # Whether each has been closed or renamed.
+    discontinued: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.config, self.blend = blueprint.settings(MajorConfig), ClassBlend()
         self.register_buffer("support", torch.zeros(len(blueprint.vocabulary.majors), dtype=torch.int64))
+        self.register_buffer("discontinued", torch.zeros(len(self.support), dtype=torch.bool))
 
     def forward(self, query: ChoiceQuery, model: str = "blend") -> Array:
         """Students x majors. An empty transcript gets the base's shares."""
         scores, model = self._scores(query), self.serving(model)
-        base = scores["base"].numpy()
-        if model == "base":
-            return base
-        chances = self.blend(scores) if model == "blend" else scores[model].softmax(1)
-        return np.where(query.history.lengths[:, None] > 0, chances.numpy(), base)
+        chances = scores["base"].numpy()
+        if model != "base":
+            own = self.blend(scores) if model == "blend" else scores[model].softmax(1)
+            chances = np.where(query.history.lengths[:, None] > 0, own.numpy(), chances)
+        if (discontinued := self.discontinued.numpy()).any():
+            chances = chances * ~discontinued
+            chances /= chances.sum(1, keepdims=True)
+        return chances
 
     @classmethod
     def prepare(cls, data: Dataset, blueprint: Blueprint) -> None:
@@ -84,6 +92,7 @@ class MajorTask(Task):
         labels = checked_labels(data, self.blueprint)
         self.restart(trainer)
         self._fit(_prefixes(data, labels, np.flatnonzero(labels.any(1))), trainer, None)
+        self.discontinued = torch.from_numpy(_discontinued(data))
 
     def _scores(self, query: ChoiceQuery) -> dict[str, Tensor]:
         return {name: torch.from_numpy(member(query)) for name, member in self.members.items()}
@@ -146,6 +155,17 @@ def checked_labels(data: Dataset, blueprint: Blueprint) -> Array:
     for student, majors in known.items():
         labels[student, [vocabulary.input_major_index[major] for major in majors]] = 1 / len(majors)
     return labels
+
+
+def _discontinued(data: Dataset) -> Array:
+    """For each major, whether no student of the latest term has it, though by its size several would."""
+    is_current = (data.rows.last_term >= data.present.last_full).tolist()
+    ever = Counter(major for record in data.records for major in record.declared_majors)
+    now = Counter(major for record in compress(data.records, is_current) for major in record.declared_majors)
+    expected = {major: students * now.total() / ever.total() for major, students in ever.items()}
+    gone = np.array([not now[major] and expected.get(major, 0) >= SMALLEST_GROUP for major in data.vocabulary.majors])
+    # If all have new names, the old ones still say more than nothing.
+    return np.asarray(gone & (2 * gone.sum() <= len(gone)))
 
 
 def _prefixes(data: Dataset, labels: Array, students: Array) -> MajorExamples:

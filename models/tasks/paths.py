@@ -83,7 +83,7 @@ class PathTask(Task):
 
     def _fit(self, data: Dataset, graduates: Array) -> None:
         rows, calendar = data.rows, data.calendar
-        lately = rows.term > data.present.latest - IDLE_YEARS * YEAR
+        lately = rows.attended & (rows.term > data.present.latest - IDLE_YEARS * YEAR)
         self.runs.zero_()
         self.runs.numpy()[calendar.season_index(rows.term[lately]), rows.course[lately]] = True
         self.runs[0] = self.runs.any(0)
@@ -109,7 +109,9 @@ class PathTask(Task):
         self.graduates[programme] = rows.count
         self.total[programme] = float(np.median(done.total(credits)))
         self.free[programme] = float(np.median(done.total(credits * (share[done.course] < OPTION_SHARE))))
-        self.load[programme] = max(float(np.median(done.total(credits) / np.maximum(main_terms, 1))), 1e-3)
+        self.load[programme] = max(
+            float(np.median(done.total(credits * done.attended) / np.maximum(main_terms, 1))), 1e-3
+        )
         self.length[programme] = float(np.median(main_terms))
 
     @classmethod

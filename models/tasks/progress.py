@@ -75,6 +75,7 @@ class ProgressTask(Task):
     verdict = "The likelier of returning and not returning next term is what happened {:.0%} of the time."
     caution = "Use it to decide whom to call first. Do not use it to label a student, or to withhold aid or a place."
     base = "the usual rate for students at the same stage, who have been away as long"
+    loss = "squared error"
     measures = {
         "return_brier": Measure("returning: Brier score", "Mean squared error of the chance. Lower is better."),
         "return_auc": Measure(
@@ -232,7 +233,8 @@ class ProgressTask(Task):
             "stayed away, with a chance above average": (test.students[~returned], ~doubtful[~returned]),
         }
         plots = {"calibration": calibration(chance, returned)[1]}
-        return Backtest(assess(held_out, tested, scores, self.blend.shares()), tested, trainer.curves, plots, errors)
+        quality = assess(held_out, tested, scores, self.blend.shares())
+        return Backtest(quality, tested, trainer.curves, plots, errors, float(returned.mean()))
 
 
 def _cut(data: Dataset, landmarks: Landmarks) -> int | None:

@@ -26,6 +26,8 @@ class Task(nn.Module, ABC):
     caution: ClassVar[str]
     # What the simple method is, in a few words.
     base: ClassVar[str]
+    # What it is compared with the base by, in a word or two.
+    loss: ClassVar[str] = "error"
     # The first is the headline.
     measures: ClassVar[Mapping[str, Measure]]
     member_types: ClassVar[Mapping[str, MemberType]] = {}

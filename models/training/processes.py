@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -49,6 +50,13 @@ def run_all(jobs: Sequence[Job], progress: Progress, processes: int) -> list[byt
     return [future.result() for future in futures]
 
 
+def become_worker() -> None:
+    # Ctrl-C reaches the whole group of processes, and the parent alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    torch.set_num_threads(1)
+    end_with_parent()
+
+
 def end_with_parent() -> None:
     """A process that outlived a killed parent would go on holding its lock, port or memory."""
 
@@ -62,9 +70,8 @@ def end_with_parent() -> None:
 
 def _start(jobs: Sequence[Job], reports: SimpleQueue[tuple[str, int, int]]) -> None:
     global _worker
+    become_worker()
     _worker = jobs, reports
-    torch.set_num_threads(1)
-    end_with_parent()
 
 
 def _run(index: int) -> bytes:

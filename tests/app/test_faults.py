@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +85,16 @@ def test_a_second_trainer_is_refused_and_a_killed_one_leaves_nothing(site, unive
     trainer.communicate()
     site.run("train", "--config", QUICK)
     assert len(store.versions()) == 2
+
+
+def test_a_killed_worker_gets_a_plain_message(site, university):
+    site.adopt(university).env["COURSECAST_PROCESSES"] = "2"
+    trainer = site.start("train")
+    read_until(trainer, "mlp")
+    worker = Path(f"/proc/{trainer.pid}/task/{trainer.pid}/children").read_text().split()[0]
+    os.kill(int(worker), signal.SIGKILL)
+    errors = trainer.communicate()[1]
+    assert ("Error: A worker process was killed" in errors, "Traceback" in errors) == (True, False)
 
 
 def test_a_full_disk_while_storing_keeps_the_current_version(site, university):

@@ -65,3 +65,12 @@ def test_the_audit_flags_a_real_gap_and_no_other():
     )
     assert found.flagged == ["c"]
     assert [(row.name, row.students) for row in found.rows][::6] == [("Everyone", 3000), ("No group given", 500)]
+
+
+def test_the_audit_compares_no_group_with_a_handful_of_students():
+    students = np.arange(1000)
+    groups, erred = np.where(students < 4, "rare", "rest"), students % 5 == 4
+    found = audit(
+        Backtest(None, Questions(students, students, {}, erred), {}, {}, {"wrong": (students, erred)}), groups
+    )
+    assert (found.flagged, found.suppressed) == ([], 1)

@@ -130,6 +130,15 @@ def test_a_term_that_the_records_lack_is_nobodys_break():
     assert after == before
 
 
+def test_a_term_that_the_model_expects_and_that_is_not_held_is_nobodys_break(trained):
+    records = declared_records()
+    forecaster, enrolled = trained(records), juniors(records, "ART")
+    usual, skipped = (
+        forecast(forecaster, enrolled, present=replace(PRESENT, coming=term)) for term in (COMING, COMING + YEAR)
+    )
+    assert skipped.returning == pytest.approx(usual.returning)
+
+
 def test_courses_that_are_new_to_the_model_count_toward_a_degree(trained):
     records = declared_records()
     forecaster, usual = trained(records), juniors(records, "ART")
@@ -178,6 +187,26 @@ def test_a_graduate_who_studies_on_is_not_given_a_first_degrees_chances(trained)
         "already has a degree"
         in why_no_progress(adviser, cases.records[1], cases.standings[1], True, False)["graduation"]
     )
+
+
+def test_a_record_that_begins_with_a_seniors_courses_says_that_credit_may_be_missing(trained):
+    adviser = adviser_of(trained(declared_records()))
+    first_year, senior = ([row(f"ART {level}0{number}") for number in range(3)] for level in (1, 4))
+    cases = adviser.read([Record(first_year), Record(senior), Record([row("ART 300", "transfer"), *senior])])
+    remarks = [about_student(adviser, ["progress"], *own) for own in zip(cases.records, cases.standings, strict=True)]
+    assert ["credit may be missing" in " ".join(own) for own in remarks] == [False, True, False]
+
+
+def test_a_renamed_major_is_forecast_under_its_new_name(trained):
+    records = declared_records()
+    for record in records.values():
+        if record.declared_majors == ["ART"] and record.attempts[-1].term >= NOW - YEAR:
+            record.declarations = [TermMajor(record.attempts[0].term, "DESIGN")]
+            record.completions = [TermMajor(own.term, "DESIGN") for own in record.completions]
+    adviser = adviser_of(trained(records))
+    listed = adviser.majors(adviser.read([Record([row(f"ART 10{number}") for number in range(3)])]), 3).columns
+    chances = dict(zip(listed["major"], listed["probability"], strict=True))
+    assert (chances["ART"], chances["DESIGN"] > 0.7, sum(chances.values())) == (0, True, pytest.approx(1))
 
 
 def test_a_long_path_says_when_most_such_students_graduated_within_a_year(trained):

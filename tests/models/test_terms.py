@@ -53,3 +53,19 @@ def test_a_term_that_was_once_moved_to_another_season_does_not_make_that_a_main_
 
 def test_registrations_after_a_first_term_show_the_next_season():
     assert Present.of({2025090: TermSize(1000, 1000), 2026020: TermSize(300, 0)}).coming == 2026020
+
+
+@pytest.mark.parametrize("later", [{}, {2026020: TermSize(1200, 0)}])
+def test_a_merger_takes_no_season_out_of_the_calendar(later):
+    present = Present.of(GRADED | {2025090: TermSize(3500, 3500)} | later)
+    assert (present.coming, present.main_seasons) == (2026020, (SPRING, FALL))
+
+
+@pytest.mark.parametrize(("later", "coming"), [({}, 2026020), ({2026010: TermSize(20, 0)}, 2026010)])
+def test_a_quarter_that_was_passed_over_is_not_expected_again_unless_it_has_rows(later, coming):
+    winters = dict.fromkeys([2023010, 2024010], TermSize(1000, 1000))
+    assert Present.of(GRADED | winters | later).coming == coming
+
+
+def test_one_missing_semester_does_not_leave_a_single_season():
+    assert Present.of({term: size for term, size in GRADED.items() if term != 2025020}).coming == 2026020

@@ -1,12 +1,19 @@
 """Backup and restore, within and between both databases."""
 
 import gzip
+import os
 import shutil
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from app.db import erasure
 from app.db.connection import open_database, writing
+from app.files import draft_of
+from models.errors import CoursecastError
 from tests.support import ROOT, CommandError, Site
 
 EXPORT = (
@@ -101,3 +108,61 @@ def test_a_copy_of_a_first_release_database_restores(any_site):
     any_site.run("restore", copy)
     assert len(any_site.rows()) > 1000
     assert any_site.query("SELECT count(*) FROM erasures") == [(1,)]
+
+
+def test_a_copy_made_while_serving_restores_with_its_log(site, tmp_path_factory):
+    fill(site)
+    other = Site(tmp_path_factory.mktemp("other"))
+    with closing(sqlite3.connect(site.folder / "coursecast.db")) as serving:
+        serving.execute("SELECT * FROM students").fetchall()
+        site.run("keys", "revoke", "portal")
+        for ending in ("", "-wal"):
+            shutil.copy(site.folder / f"coursecast.db{ending}", other.folder / f"copy.db{ending}")
+    other.run("restore", "copy.db")
+    assert contents(other) == contents(site)
+
+
+@pytest.mark.parametrize(("then", "now"), [("7", "007"), ("S007", "S7"), ("7 (Main)", "7")])
+def test_a_restore_leaves_out_an_erased_student_whose_id_was_spelled_otherwise(site, then, now):
+    site.load(EXPORT.replace("leaver", then))
+    site.run("backup", "nightly.backup")
+    site.load(EXPORT.replace("leaver", now), "--snapshot", "--yes")
+    erase(site, now)
+    site.run("restore", "nightly.backup", "--yes")
+    assert site.query("SELECT student_id FROM students") == [("Zoë",)]
+
+
+def test_an_erased_student_stays_out_when_ids_get_their_institution(site):
+    export = "student,course,term,grade,institution\n9,A 1,Fall 2020,B,Main\n10,A 1,Fall 2020,B,Main\n"
+    site.load(export)
+    erase(site, "9")
+    site.load(export, "--shared-ids", "separate", "--snapshot", "--yes")
+    assert site.query("SELECT student_id FROM students") == [("10 (Main)",)]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_restore_that_is_ended_leaves_no_records_behind(site, ending):
+    fill(site)
+    site.run("backup", "nightly.backup")
+    site.env["TMPDIR"] = str(site.folder)
+    typing, terminal = os.openpty()
+    with site.start("restore", "nightly.backup", stdin=terminal) as waiting_for_an_answer:
+        assert waiting_for_an_answer.stderr.read(5) == "The 2"
+        assert list(site.folder.glob(".coursecast-*/copy.db"))
+        waiting_for_an_answer.send_signal(ending)
+    os.close(typing)
+    os.close(terminal)
+    assert not list(site.folder.glob(".coursecast-*"))
+
+
+def test_two_drafts_of_one_file_do_not_mix(tmp_path):
+    with draft_of(tmp_path / "list.csv") as slow:
+        slow.write_text("slow")
+        with draft_of(tmp_path / "list.csv") as fast:
+            fast.write_text("fast one")
+    assert [own.read_text() for own in tmp_path.iterdir()] == ["slow"]
+
+
+def test_a_full_disk_is_named(tmp_path):
+    with pytest.raises(CoursecastError, match=f"no room left in {tmp_path}"), draft_of(tmp_path / "list.csv"):
+        Path("/dev/full").write_text("more")

@@ -43,3 +43,29 @@ def test_a_stray_term_is_questioned_once_and_moves_nothing(site, stored):
         site.load(export)
     assert "Coming term: Spring 2026" in site.load(export, "--yes")
     assert "0 added" in site.load(export)
+
+
+@pytest.mark.parametrize("option", ["--majors", "--completions"])
+def test_a_major_or_degree_dated_years_ahead_is_questioned_once(any_site, option):
+    any_site.load(LIVE)
+    mistyped = any_site.write("own.csv", "student,term,major\n1,Fall 2062,Art\n")
+    with pytest.raises(CommandError, match=r"dated after Spring 2028.*--yes"):
+        any_site.run("import", option, mistyped)
+    any_site.run("import", option, mistyped, "--yes")
+    any_site.load(LIVE, option, mistyped, "--snapshot")
+    any_site.load(LIVE, option, any_site.write("own.csv", "student,term,major\n1,Fall 2025,Art\n"), "--snapshot")
+    assert any_site.query("SELECT term_order FROM declarations UNION SELECT term_order FROM completions") == [
+        (2025090,)
+    ]
+
+
+@pytest.mark.parametrize("ungraded", [0, 40])
+def test_a_term_on_another_scale_is_questioned_once_but_early_fails_are_not(site, ungraded):
+    export = HEADER + "".join(f"{n},A 1,Fall 2024,{60 + n}\n{n},A 2,Spring 2025,{5 + n % 5}\n" for n in range(30))
+    export += "".join(f"{n},A 3,Spring 2025,\n" for n in range(ungraded))
+    scale = "--scale=0..100", "--pass-mark=50"
+    if not ungraded:
+        with pytest.raises(CommandError, match="None of 30 grades in Spring 2025"):
+            site.load(export, *scale)
+        site.load(export, *scale, "--yes")
+    assert "Imported" in site.load(export, *scale)

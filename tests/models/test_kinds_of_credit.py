@@ -1,0 +1,78 @@
+"""Pass/fail courses and transfer credit, which look like grades and seats but are not."""
+
+import numpy as np
+import pytest
+import torch
+
+from models import pipeline
+from models.advice.enrolment import expected_enrolment
+from models.advice.outcomes import Outcomes
+from models.advice.outreach import contacts, reasons
+from models.data.records import YEAR, Attempt, Record
+from tests.models.planted import COMING, NOW, adviser_of, dataset_of, planted_records, row
+
+PASS_RATES = {"ART 190": 0.95, "ART 191": 0.6}
+
+
+@pytest.fixture(scope="module")
+def records():
+    """Everyone takes two pass/fail courses in their first year, and brings ART 192 from elsewhere in their second."""
+    rng, planted = np.random.default_rng(0), planted_records()
+    for record in planted.values():
+        first = record.attempts[0].term
+        for course, rate in PASS_RATES.items():
+            points, status = (None, "passed") if rng.random() < rate else (0.0, "failed")
+            record.attempts.append(Attempt(course, first, points, status, 3.0))
+        record.attempts += [
+            row(course, "transfer", first + YEAR) for course in ("ART 192", "BIO 400")[: rng.integers(1, 3)]
+        ]
+        record.attempts.sort(key=lambda own: own.term)
+    return planted
+
+
+@pytest.fixture(scope="module")
+def adviser(records, quick):
+    return adviser_of(pipeline.train(dataset_of(records), quick))
+
+
+def test_a_pass_fail_course_has_no_grade_forecast_and_its_own_pass_chance(adviser):
+    cases = adviser.read([Record()])
+    outcomes = Outcomes(adviser, cases, adviser.named(cases, [*PASS_RATES, "ART 100"]))
+    with torch.no_grad():
+        assert outcomes.grades().columns["course_id"].tolist() == ["ART 100"]
+        assert outcomes.pass_chances()[:2] == pytest.approx(list(PASS_RATES.values()), abs=0.15)
+
+
+def test_the_fails_of_a_pass_fail_term_do_not_become_its_grades():
+    planted = planted_records()
+    for record in planted.values():
+        record.attempts = [
+            own._replace(points=None) if (own.term, own.status) == (NOW, "passed") else own for own in record.attempts
+        ]
+    rows = dataset_of(planted).rows
+    assert (np.isfinite(rows.grade) == (rows.term < NOW)).all()
+
+
+def test_a_pass_fail_term_has_no_average(adviser):
+    passes = [Attempt(f"ART 20{number}", NOW, None, "passed", None) for number in range(3)]
+    record = Record([row("ART 100", term=NOW - YEAR), *passes, row("BIO 200", "failed")])
+    assert reasons(adviser, next(contacts(adviser, {"1": record})), str) == ["failed 1 of 4 courses last term"]
+
+
+def test_transfer_credit_takes_no_seat(adviser, records):
+    current = {key: own for key, own in records.items() if own.attempts[-1].term == NOW}
+    with torch.no_grad():
+        found = {own["course_id"]: own for _, own in expected_enrolment(adviser, [current], COMING)}
+    seats = sum(
+        (own.term, own.course_id) == (NOW, "BIO 400") and own.status != "transfer"
+        for key in current
+        for own in current[key].attempts
+    )
+    assert "ART 192" not in found
+    assert found["BIO 400"]["mean"] < 1.3 * seats
+
+
+def test_a_course_that_is_only_brought_in_is_not_forecast(adviser):
+    cases = adviser.read([Record([row("ART 100"), row("ART 101")])])
+    with torch.no_grad():
+        assert adviser.course_chances(cases, "next_term")[0, adviser.vocabulary.index["ART 192"]] < 0.05
