@@ -10,7 +10,7 @@ from models.advice.outcomes import Outcomes
 from models.advice.progress import prospects
 from models.arrays import Array
 from models.data.dataset import FINISHING_SHARE
-from models.data.records import SMALLEST_GROUP
+from models.data.records import SMALLEST_GROUP, YEAR
 from models.errors import UnsupportedError
 from models.estimators.scheduling import CORE_SHARE, Path, Programme, Rules
 from models.tasks.grades import GradeTask
@@ -20,6 +20,8 @@ from models.tasks.progress import ProgressTask
 
 # If more than this share of the core has stopped running, the curriculum has changed.
 CHANGED_CORE_SHARE = 0.2
+# Below this share of the graduates' load, a student is told how long their own pace would take.
+PART_TIME_SHARE = 0.65
 
 
 class CatalogueRules(Rules):
@@ -114,6 +116,12 @@ def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programm
             f"{gone} of the graduates' {is_core.sum()} core courses no longer run, so the path may lack the courses "
             "that replaced them. Load a catalogue with equivalences, and train again."
         )
+    if len(path.terms) > 1 and 0 < (load := _own_load(adviser, cases)) < PART_TIME_SHARE * curriculum.load:
+        unit = "credits" if adviser.vocabulary.credits else "courses"
+        remarks.append(
+            f"This path supposes {curriculum.load:.0f} {unit} a term. This student has lately taken {load:.0f}, and at "
+            f"that pace needs about {len(path.terms) * curriculum.load / load:.0f} terms."
+        )
     if len(path.terms) > len(curriculum.calendar.main_seasons):
         why_long = "The path is long because of courses that most graduates took, which may not be required."
         if path.carried >= FINISHING_SHARE * curriculum.total:
@@ -121,6 +129,15 @@ def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programm
         elif major in cases.records[0].declared_majors and _graduates_within_a_year(adviser, cases):
             remarks.append(f"Most students with such a record graduated within a year. {why_long}")
     return remarks
+
+
+def _own_load(adviser: Adviser, cases: Caseload) -> float:
+    """The heavier of the student's last two main terms."""
+    history, seasons = cases.query.history, adviser.manifest.calendar.main_seasons
+    main = history.where(history.attended & np.isin(history.term % YEAR, seasons))
+    loads = np.bincount(main.terms_after, adviser.vocabulary.credits_of(main.course, main.credits))
+    # A course that the model does not know is missing from these rows.
+    return float(loads[:2].max(initial=0)) if len(cases.history) == len(cases.attempts.student) else 0.0
 
 
 def _graduates_within_a_year(adviser: Adviser, cases: Caseload) -> bool:

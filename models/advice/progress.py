@@ -41,12 +41,11 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     has_enough = credits >= (adviser.forecaster.facts.finishing_credits.item() or np.inf)
     lacking = adviser.manifest.unrecorded_majors
     unrecorded = np.array([first_major(record.declared_majors) in lacking for record in cases.records])
-    if (adviser.degrees_lag or unrecorded.any()) and task.years:
+    degree_is_missing = unrecorded | adviser.degrees_lag
+    if degree_is_missing.any() and task.years:
         # While a term runs its degrees are not known either, so the models then allow for one that is due.
         went_well = history.total(history.setback & history.in_last_term) == 0
-        is_due = (
-            (unrecorded | adviser.degrees_lag) & has_enough & went_well & (history.last_term >= adviser.present.latest)
-        )
+        is_due = degree_is_missing & has_enough & went_well & (history.last_term >= adviser.present.latest)
         query = replace(query, history=history.without_latest_results(is_due))
     forecast = task(query)
     registered = np.array([standing.registered for standing in standings])

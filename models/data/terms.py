@@ -109,19 +109,8 @@ def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
     """Those with a large term this year or last. In longer records, one large term alone was an exception."""
     largest = max(size.rows for size in sizes.values())
     last = max(term for term, size in sizes.items() if size.rows >= BEGUN_SHARE * largest)
-
-    def large_terms(year: int) -> list[int]:
-        """Of this year and the one before."""
-        own = {term: size.rows for term, size in sizes.items() if year - 1 <= term // YEAR <= year and term <= last}
-        busiest = max(own.values(), default=0)
-        return [term for term, rows in own.items() if rows >= MAIN_SHARE * busiest or was_large(term, busiest)]
-
-    def was_large(term: int, busiest: int) -> bool:
-        """In its own time, before the university grew, as by a merger."""
-        year_before = [size.rows for other, size in sizes.items() if term - YEAR <= other < term]
-        return term - YEAR in sizes and sizes[term].rows >= max(LOADED_SHARE * max(year_before), BEGUN_SHARE * busiest)
-
-    lately, earlier = large_terms(last // YEAR), large_terms(last // YEAR - 2)
+    so_far = {term: size.rows for term, size in sizes.items() if term <= last}
+    lately, earlier = _large_terms(so_far, last // YEAR), _large_terms(so_far, last // YEAR - 2)
     times = Counter(term % YEAR for term in lately + earlier)
     seasons = {term % YEAR for term in lately}
     if len(seasons) == 1 and last - min(sizes) < YEAR and not sizes[last].finished:
@@ -130,6 +119,18 @@ def _main_seasons(sizes: Mapping[int, TermSize]) -> tuple[int, ...]:
     recurring = {season for season in seasons if times[season] > 1}
     is_long = len({term // YEAR for term in earlier}) == 2
     return _still_held(recurring if recurring and is_long else seasons, sizes, last)
+
+
+def _large_terms(rows: Mapping[int, int], year: int) -> list[int]:
+    """Of this year and the one before. A term from before a merger goes by those of its own time."""
+    own = [term for term in rows if year - 1 <= term // YEAR <= year]
+    busiest = max((rows[term] for term in own), default=0)
+
+    def was_full(term: int) -> bool:
+        year_before = [rows[other] for other in rows if term - YEAR <= other < term]
+        return term - YEAR in rows and rows[term] >= max(LOADED_SHARE * max(year_before), BEGUN_SHARE * busiest)
+
+    return [term for term in own if rows[term] >= MAIN_SHARE * busiest or was_full(term)]
 
 
 def _still_held(seasons: set[int], sizes: Mapping[int, TermSize], last: int) -> tuple[int, ...]:

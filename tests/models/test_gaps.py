@@ -1,5 +1,6 @@
 """Exports as registrars cut them: what is left out must not be learned as something that never happened."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -216,6 +217,17 @@ def test_a_long_path_says_when_most_such_students_graduated_within_a_year(traine
     adviser, junior = adviser_of(forecaster), juniors(records, "ART")[0]
     found = [path_through(adviser, adviser.read([own]), "ART") for own in (junior, junior.before(NOW - YEAR))]
     assert ["within a year" in " ".join(own["remarks"]) for own in found] == [True, False]
+
+
+def test_a_path_says_how_long_it_takes_part_time(trained):
+    adviser = adviser_of(trained(declared_records()))
+    records = [Record([row(f"ART 10{number}") for number in range(courses)]) for courses in (4, 1)]
+    full_time, part_time = (path_through(adviser, adviser.read([own]), "ART") for own in records)
+    assert "pace" not in " ".join(full_time["remarks"])
+    assert (
+        int(re.search(r"lately taken 3, .* about (\d+) terms", part_time["remarks"][-1])[1])
+        > 2 * part_time["terms_left"]
+    )
 
 
 def test_a_lower_class_level_is_no_break(forecaster):
