@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, select
 
 from app.db.bulk import load
 from app.db.tables import attempts, completions, declarations, students
-from models.data.records import NO_TERM, Status
+from models.data.records import NO_TERM, YEAR, Status
 
 # For each term, its majors in order. ("",) is Undeclared, or a degree whose major is not given.
 History = dict[int, tuple[str, ...]]
@@ -49,6 +49,15 @@ def first_finished_term_after(connection: Connection, student_id: str, term: int
         attempts.c.student_id == student_id, attempts.c.term_order > term, attempts.c.status != Status.IN_PROGRESS
     )
     return connection.scalar(later) or NO_TERM
+
+
+def awards_on_the_way(connection: Connection, fewest: int) -> list[str]:
+    """The majors in which at least the `fewest` holders of an award, and most of them, studied on within a year."""
+    awarded = completions.c.term_order
+    soon_after = attempts.c.term_order.between(awarded + 1, awarded + YEAR)
+    went_on = func.count().filter(exists().where(attempts.c.student_id == completions.c.student_id, soon_after))
+    majors = select(completions.c.major).group_by(completions.c.major).order_by(completions.c.major)
+    return list(connection.scalars(majors.having(went_on >= fewest, went_on * 2 > func.count())))
 
 
 def count_after(connection: Connection, term: int) -> int:

@@ -3,6 +3,7 @@
 No index of either database serves that without an extension, so the ids are searched in memory.
 """
 
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -10,13 +11,21 @@ from heapq import merge
 from itertools import accumulate, groupby, islice
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, bindparam, select
 
 from app.db.catalogue import read_revision
 from app.db.tables import sent_students, students
 
 # No id holds this.
 _BETWEEN = "\n"
+_SENT_ID = sent_students.c.student_id
+# Built once, since building it takes longer than running it.
+_SENT = (
+    select(_SENT_ID)
+    .where(_SENT_ID > bindparam("after"), _SENT_ID.icontains(bindparam("part"), escape="/"))
+    .order_by(_SENT_ID)
+    .limit(bindparam("limit"))
+)
 
 
 class _StudentIds:
@@ -44,7 +53,6 @@ def search_students(connection: Connection, part: str, after: str, limit: int) -
     revision, kept = read_revision(connection), _kept.get(connection.engine)
     if kept is None or kept.revision != revision:
         kept = _kept[connection.engine] = _StudentIds(connection, revision)
-    own = sent_students.c.student_id
-    sent = select(own).where(own > after, own.icontains(part, autoescape=True)).order_by(own).limit(limit)
-    in_order = merge(kept.holding(part, after), connection.scalars(sent).all())
+    sent = connection.scalars(_SENT, {"part": re.sub("[%_/]", r"/\g<0>", part), "after": after, "limit": limit})
+    in_order = merge(kept.holding(part, after), sent.all())
     return [student_id for student_id, _ in islice(groupby(in_order), limit)]

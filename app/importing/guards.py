@@ -57,6 +57,16 @@ def new_strays(before: Mapping[int, TermSize], after: Mapping[int, TermSize], te
     ]
 
 
+def certificates(before: Sequence[str], after: Sequence[str]) -> list[Doubt]:
+    """Each holds the majors whose graduates mostly studied on."""
+    question = "Is it a certificate on the way to a degree? Leave those out, or their holders count as graduates."
+    return [
+        Doubt(f"award {major}", 1, f"Most who completed {major or 'a degree'!r} studied on within a year. {question}")
+        for major in after
+        if major not in before
+    ]
+
+
 def majors_years_ahead(before: int, after: int, label: str | None) -> list[Doubt]:
     """Each counts the majors and degrees dated after the term `label`. Such a major would count as today's."""
     message = f"{after:,} majors or degrees are dated after {label}, years from now. Is the year mistyped?"

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from app.db import catalogue as stored_courses
 from app.db.catalogue import revise, write_rules
-from app.db.majors import count_after, remove_declarations_after, unmatched_majors
+from app.db.majors import awards_on_the_way, count_after, remove_declarations_after, unmatched_majors
 from app.db.terms import term_sizes
 from app.importing import guards
 from app.importing.agreement import agreed_rules
@@ -92,6 +92,7 @@ def _import_completions(
     problem = "the term is empty. Give the term in which the degree was awarded, or remove the row"
     fields.source.refuse(fields.rows.term, lambda term: None if term else problem)
     rows = fields.rows.assign(term_order=term_places(fields, summary.rules.terms, seasons))
+    on_the_way = awards_on_the_way(connection, guards.SEVERAL_GRADUATES)
     changes = merge_completions(connection, rows, snapshot)
     summary.notes.append(
         f"{changes.graduates:,} students have a degree; {changes.changed:,} are new or changed."
@@ -99,6 +100,7 @@ def _import_completions(
     )
     summary.doubts += guards.large_removal("degrees", changes.removed, changes.stored)
     if changes.changed:
+        summary.doubts += guards.certificates(on_the_way, awards_on_the_way(connection, guards.SEVERAL_GRADUATES))
         revise(connection)
 
 

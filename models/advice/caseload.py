@@ -1,7 +1,7 @@
 """Students who are asked about together, for one term."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,8 +49,16 @@ class Caseload:
         history = self.history
         ahead = (history.term >= self.term) & (self.term != NO_TERM)
         registered = history.where(ahead & (history.term == self.term) & (history.status == IN_PROGRESS))
-        before = history.where(~ahead) if ahead.any() else history
+        before = self._before(ahead) if ahead.any() else history
         return ChoiceQuery(before, self.terms, registered, self.declared, self.supposed)
+
+    def _before(self, ahead: Array) -> Transcripts:
+        """A newcomer's transfer credit is dated in the term that they enter, but it is earned already."""
+        history = self.history
+        if history.attended.all():
+            return history.where(~ahead)
+        brought = ahead & ~history.attended & (history.first_term[history.student] >= self.term)
+        return replace(history, term=np.where(brought, self.present.latest, history.term)).where(~ahead | brought)
 
     def progress_query(self) -> ProgressQuery:
         history, present = self.query.history, self.present

@@ -63,10 +63,13 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
     """For one student. With no `major`, it goes by all graduates together."""
     task, eligibility = adviser.forecaster.need(PathTask), adviser.eligibility
     if major and major not in programmes(adviser):
-        raise UnsupportedError(f"Fewer than {SMALLEST_GROUP} students have finished {major}, so it has no path.")
+        raise UnsupportedError(
+            f"Fewer than {SMALLEST_GROUP} students have finished {major}, so it has no path. Ask about another major."
+        )
     programme = 1 + adviser.vocabulary.input_major_index[major] if major else 0
     curriculum: Programme = task(programme).renumbered(eligibility.renumberings)
-    share, start = curriculum.share, task.start(cases.query.history)
+    history = cases.history
+    share, start = curriculum.share, task.start(history.where(~history.attended | (history.term < cases.term)))
     # A grade that is over a year late holds no place, and a course's other code does.
     state = cases.states.state[0]
     start.held = state[eligibility.number_of] >= UNDER_WAY
@@ -106,6 +109,8 @@ def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programm
     remarks = []
     if not major and len(adviser.major_names) > 1:
         remarks.append("This path follows graduates of all majors together, so it can hold other fields' courses.")
+    if major in (declared := cases.records[0].declared_majors) and len(declared) > 1:
+        remarks.append(f"This student has more than one major. The path is for {major} alone.")
     if not adviser.manifest.data.graduates:
         remarks.append("No degrees are on record, so students who left with many credits stand in for graduates.")
     is_core = curriculum.share >= CORE_SHARE

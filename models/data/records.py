@@ -51,12 +51,12 @@ class Record:
 
     @property
     def declared_majors(self) -> list[str]:
-        return _latest_majors(self.declarations)
+        return _majors_in(self.declarations, -1)
 
     @property
     def final_majors(self) -> list[str]:
-        """Those of the degree, or else those declared last."""
-        return _latest_majors(self.completions) or self.declared_majors
+        """Those of the first degree, or else those declared last."""
+        return _majors_in(self.completions, 0) or self.declared_majors
 
     def before(self, term: int) -> Record:
         """The record as it stood when `term` was about to begin."""
@@ -67,8 +67,9 @@ class Record:
         )
 
 
-def _latest_majors(entries: list[TermMajor]) -> list[str]:
-    return [entry.major for entry in entries if entry.major and entry.term == entries[-1].term]
+def _majors_in(entries: list[TermMajor], place: int) -> list[str]:
+    """Those of the same term as the entry at `place`."""
+    return [entry.major for entry in entries if entry.major and entry.term == entries[place].term]
 
 
 class Scale(BaseModel):

@@ -15,6 +15,7 @@ CORE_SHARE, OPTION_SHARE = 0.5, 0.1
 OVERLOAD = 1.15
 # A course that all graduates took goes ahead of an option that they took this much of a degree earlier.
 CORE_LEAD = 0.4
+NO_ALTERNATIVE = -1
 
 
 class Rules:
@@ -61,6 +62,8 @@ class Programme:
     credits: Array
     share: Array
     position: Array
+    # The course that they took instead, never both.
+    alternative: Array
     # Seasons x courses: whether it has lately run. Row 0 is for any season.
     runs: Array
     # Their median credits: in all, in courses too rare to be options, and a term.
@@ -91,9 +94,18 @@ class Programme:
     def _choose(self, start: Start, budget: float) -> list[int]:
         """Every lacking core course, and then the commonest options while the `budget` of credits lasts."""
         candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~start.held & self.runs[0])
-        ranked = candidates[(-self.share[candidates]).argsort(kind="stable")]
+        ranked = self._without_alternatives(candidates[(-self.share[candidates]).argsort(kind="stable")], start)
         fits = np.cumsum(self.credits[ranked]) - self.credits[ranked] / 2 <= budget
         return list(ranked[fits | (self.share[ranked] >= CORE_SHARE)].tolist())
+
+    def _without_alternatives(self, ranked: Array, start: Start) -> Array:
+        """Of two alternatives, the one that the student has, or else the one ranked first."""
+        chosen, kept = {*np.flatnonzero(start.held).tolist(), *start.registered}, []
+        for course in ranked.tolist():
+            if self.alternative[course] not in chosen:
+                chosen.add(course)
+                kept.append(course)
+        return np.array(kept, np.int64)
 
     def _in_order(self, courses: set[int], start: Start, progress: float) -> list[int]:
         """Failed core courses first. An early option is no more urgent for a student who is past its usual time."""

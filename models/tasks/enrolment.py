@@ -114,9 +114,9 @@ class EnrolmentTask(Task):
             some = query.take(students)
             chances = courses.if_offered(some, registrations)[0].numpy() * ~closed_courses(some, vocabulary)
             continuing += returning[students] @ _scaled_to_load(chances, offered, some, int(self.first_term))
-        registered = query.registered
-        by_newcomers = registered.course[query.history.terms_enrolled[registered.student] == 0]
-        usual_places = float(returning @ _usual_load(query.history))
+        history, registered = query.history, query.registered
+        by_newcomers = registered.course[history.total(history.attended)[registered.student] == 0]
+        usual_places = float(returning @ _usual_load(history))
         return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)), usual_places)
 
     def forward(

@@ -25,7 +25,7 @@ class Landmarks:
 
     @classmethod
     def draw(cls, data: Dataset, running_share: float, most: int, rng: np.random.Generator) -> Landmarks:
-        rows, found = data.rows, []
+        rows, found = data.rows.where(data.rows.attended), []
         terms = np.unique(rows.term[rows.opens_term & (rows.term <= data.present.last_full)])
         main_terms = terms[np.isin(terms % YEAR, data.calendar.main_seasons) & (terms != NO_TERM)]
         student, enrolled = rows.student[rows.opens_term], rows.term[rows.opens_term]
@@ -66,14 +66,14 @@ class Landmarks:
     def query(self) -> ProgressQuery:
         history = self.data.rows.take(self.students).before(self.terms).without_latest_results(self.running)
         declared = self.data.declarations.as_of(self.students, self.terms - 1)
-        return ProgressQuery(history, self.terms, history.last_term, declared)
+        return ProgressQuery(history, self.terms, history.where(history.attended).last_term, declared)
 
     def events(self) -> tuple[Array, Array]:
         """Landmarks x events, twice: what happened, and what has had the time to."""
         happened, observed = np.zeros((2, len(self), EVENTS), bool)
         rows = self.data.rows.take(self.students)
         since = rows.term - self.terms[rows.student]
-        returned = rows.total(since == 0) > 0
+        returned = rows.total((since == 0) & rows.attended) > 0
         happened[:, RETURNS], observed[:, RETURNS] = returned, True
         past = rows.where(since < 0)
         last = past.in_last_term

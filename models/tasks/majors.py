@@ -134,12 +134,13 @@ class MajorTask(Task):
 
 
 def final_majors(data: Dataset, blueprint: Blueprint) -> dict[int, list[str]]:
-    """For students who got past the early years: their recorded majors, or else their main later department."""
+    """For graduates, and students who got past the early years: their majors, or else their main later department."""
     rows, early_years = data.rows, blueprint.settings(MajorConfig).early_years
     later = rows.where((rows.term - rows.first_term[rows.student] >= early_years * YEAR) & (rows.term != NO_TERM))
     if not any(data.final_majors):
         return _main_departments(later, data.vocabulary)
-    return {student: own for student in np.flatnonzero(later.lengths).tolist() if (own := data.final_majors[student])}
+    settled = (later.lengths > 0) | ((data.graduation_term != NO_TERM) & (rows.first_term != NO_TERM))
+    return {student: own for student in np.flatnonzero(settled).tolist() if (own := data.final_majors[student])}
 
 
 def checked_labels(data: Dataset, blueprint: Blueprint) -> Array:

@@ -1,6 +1,7 @@
 """Paths through a major, learned from its recent graduates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
 from models.data.transcripts import IN_PROGRESS, Transcripts
 from models.errors import UnsupportedError
 from models.estimators.member import Blueprint
-from models.estimators.scheduling import OPTION_SHARE, Programme, Rules, Start
+from models.estimators.scheduling import NO_ALTERNATIVE, OPTION_SHARE, Programme, Rules, Start
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
 from models.tasks.courses import check_terms
 from models.tasks.task import Task
@@ -25,6 +26,9 @@ RECENT_YEARS, FEWEST_RECENT = 4, 30
 # A course that nobody has taken for so long is left out, and seasons go by as many years.
 IDLE_YEARS = 2
 TESTED_SHARE, MOST_TESTED = 0.2, 400
+# Two courses of a department are alternatives if this share of graduates took one or the other, and hardly any took
+# both: at most that share of those whom chance would give, who must be so many.
+EITHER_SHARE, BOTH_OVER_CHANCE, FEWEST_BY_CHANCE = 0.8, 0.1, 5
 
 
 class PathTask(Task):
@@ -41,6 +45,8 @@ class PathTask(Task):
     share: Tensor
     # How far through their credits graduates were when they took it, from 0 to 1.
     position: Tensor
+    # The course that graduates took instead of it, never both; or NO_ALTERNATIVE.
+    alternative: Tensor
     # For each programme: its graduates, and their median credits in all, in rare courses and a term, and terms.
     graduates: Tensor
     total: Tensor
@@ -55,6 +61,7 @@ class PathTask(Task):
         programmes, courses = 1 + len(blueprint.vocabulary.input_majors), len(blueprint.vocabulary)
         for name in ("share", "position"):
             self.register_buffer(name, torch.zeros(programmes, courses))
+        self.register_buffer("alternative", torch.full((programmes, courses), NO_ALTERNATIVE, dtype=torch.int32))
         for name in ("graduates", "total", "free", "load", "length"):
             self.register_buffer(name, torch.zeros(programmes))
         self.register_buffer("runs", torch.zeros(len(blueprint.calendar.seasons) + 1, courses, dtype=torch.bool))
@@ -72,6 +79,7 @@ class PathTask(Task):
             credits=self.blueprint.vocabulary.usual_credits,
             share=self.share.numpy()[programme],
             position=self.position.numpy()[programme],
+            alternative=self.alternative.numpy()[programme],
             runs=self.runs.numpy(),
             total=self.total[programme].item(),
             free=self.free[programme].item(),
@@ -88,12 +96,13 @@ class PathTask(Task):
         self.runs.numpy()[calendar.season_index(rows.term[lately]), rows.course[lately]] = True
         self.runs[0] = self.runs.any(0)
         self.graduates.zero_()
+        self.alternative.fill_(NO_ALTERNATIVE)
         first_ran = quantile_by(rows.course, rows.term, 0.0, len(data.vocabulary), data.present.coming)
         for programme, members in _by_programme(data, graduates).items():
             members = members[(-rows.last_term[members]).argsort(kind="stable")]
             recent = np.count_nonzero(rows.last_term[members] > data.present.latest - RECENT_YEARS * YEAR)
             if len(members) >= SMALLEST_GROUP:
-                self._fit_programme(programme, rows.take(members[: max(recent, FEWEST_RECENT)]), first_ran)
+                self._fit_programme(programme, _until_degree(data, members[: max(recent, FEWEST_RECENT)]), first_ran)
 
     def _fit_programme(self, programme: int, rows: Transcripts, first_ran: Array) -> None:
         vocabulary, calendar, done = self.blueprint.vocabulary, self.blueprint.calendar, rows.where(rows.done)
@@ -106,6 +115,9 @@ class PathTask(Task):
         self.position[programme] = torch.tensor(np.bincount(done.course, position, len(share)) / counts) * (
             self.share[programme] > 0
         )
+        found = torch.tensor(_alternatives(done, vocabulary.department_index))
+        # A major has too few graduates to show every pair that all graduates do.
+        self.alternative[programme] = found.where(found != NO_ALTERNATIVE, self.alternative[0])
         self.graduates[programme] = rows.count
         self.total[programme] = float(np.median(done.total(credits)))
         self.free[programme] = float(np.median(done.total(credits * (share[done.course] < OPTION_SHARE))))
@@ -137,7 +149,7 @@ class PathTask(Task):
         programmes = {int(own): key for key, members in sorted(_by_programme(data, test).items()) for own in members}
         students, terms, figures = [], [], []
         for student, programme in programmes.items():
-            rows = data.rows.take(np.array([student]))
+            rows = _until_degree(data, np.array([student]))
             own_terms = np.unique(rows.term[np.isin(rows.term % YEAR, data.calendar.main_seasons)])
             if len(own_terms) > 1 and self.graduates[programme]:
                 stage = int(rng.integers(1, 1 + len(own_terms) // 2))
@@ -174,12 +186,37 @@ class PathTask(Task):
         return [measures(common, self.length[programme].item() - stage), measures(listed, len(path.terms))]
 
 
+def _until_degree(data: Dataset, graduates: Array) -> Transcripts:
+    """What they took afterwards, as for a master's, is no part of it."""
+    rows, degree = data.rows.take(graduates), data.graduation_term[graduates]
+    return rows.before(np.where(degree > rows.first_term, degree, rows.last_term) + 1)
+
+
 def _shares(done: Transcripts, began: Array, first_ran: Array) -> Array:
     """Who took each course. A newer one goes by the graduates who began once it ran, where there are enough."""
     could = len(began) - np.sort(began).searchsorted(first_ran)
     took = done.where(began[done.student] >= first_ran[done.course]).students_by_course(len(first_ran))
     of_all = done.students_by_course(len(first_ran)) / len(began)
     return np.where(could >= SMALLEST_GROUP, took / np.maximum(could, 1), of_all)
+
+
+def _alternatives(done: Transcripts, department: Array) -> Array:
+    """For each course, the one that best stands in for it, such as an honours section for the usual one."""
+    takers = done.students_by_course(len(department))
+    courses = np.flatnonzero(takers >= FEWEST_BY_CHANCE)
+    own = done.where(takers[done.course] >= FEWEST_BY_CHANCE)
+    took = replace(own, course=courses.searchsorted(own.course)).marks(len(courses)).astype(np.float32)
+    # Of two that cover most graduates, one is common.
+    common = np.flatnonzero(takers[courses] >= EITHER_SHARE / 2 * done.count)
+    both, each = took[:, common].T @ took, takers[courses]
+    by_chance, either = np.outer(each[common], each) / done.count, each[common, None] + each - both
+    is_pair = (by_chance >= FEWEST_BY_CHANCE) & (both <= BOTH_OVER_CHANCE * by_chance)
+    is_pair &= (either >= EITHER_SHARE * done.count) & (department[courses[common], None] == department[courses])
+    alternative = np.full(len(department), NO_ALTERNATIVE)
+    for row, column in np.argwhere(is_pair)[either[is_pair].argsort(kind="stable")]:
+        one, other = courses[common[row]], courses[column]
+        alternative[one], alternative[other] = other, one
+    return alternative
 
 
 def _by_programme(data: Dataset, graduates: Array) -> dict[int, Array]:

@@ -230,6 +230,12 @@ def test_a_path_says_how_long_it_takes_part_time(trained):
     )
 
 
+def test_a_double_majors_path_says_that_it_is_for_one(trained):
+    adviser = adviser_of(trained(declared_records()))
+    record = Record([row("ART 100")], [TermMajor(NOW, "ART"), TermMajor(NOW, "BIO")])
+    assert "for ART alone" in path_through(adviser, adviser.read([record]), "ART")["remarks"][0]
+
+
 def test_a_lower_class_level_is_no_break(forecaster):
     adviser = adviser_of(forecaster, present=replace(PRESENT, by_class_level=True))
     cases = adviser.read([Record([row("ART 100", term=NOW - 3 * YEAR)])])

@@ -206,7 +206,7 @@ def test_someone_gone_for_over_five_years_gets_no_progress_forecast(with_degrees
     cases = adviser.read([Record([row("ART 100", term=COMING - years * YEAR)]) for years in (5, 6)])
     found = prospects(adviser, cases)
     assert np.isnan([found.returning, found.graduated[:, 0]]).tolist() == [[False, True]] * 2
-    assert "over 5 years" in why_no_progress(adviser, cases.standings[1], False, False)["graduation"]
+    assert "over 5 years" in why_no_progress(adviser, cases.records[1], cases.standings[1], False, False)["graduation"]
 
 
 def test_not_having_registered_counts_for_more_as_others_do(with_degrees):

@@ -121,6 +121,6 @@ export class Plan {
       gpa && `expected ${this.model.scale.letters ? "GPA" : "average"} ${gpa.estimate.toFixed(2)} (${gpa.low.toFixed(1)} to ${gpa.high.toFixed(1)}). `,
       risk != null && (risk === 1 ? "At least one course is failed." : `Chance of failing at least one course: ${percent(risk)}.`),
     ];
-    return [element("p", {}, element("b", {}, summary)), plan.obstacles.map((own) => alert(own.detail)), table(["Course", "Grade (80% range)", "Passes"], rows)];
+    return [element("p", {}, element("b", {}, summary)), plan.obstacles.map((own) => alert(own.detail)), table(["Course", "Grade (80% range)", "Passes, if completed"], rows)];
   }
 }

@@ -97,6 +97,6 @@ function courses(outlook, model, plan) {
       button("Plan", (event) => plan.addFromList(id, event.target), `Plan ${id}`),
     ];
   });
-  const headings = ["Course", ...(outlook.courses ? ["Takes it"] : []), "Grade (80% range)", "Passes", ""];
+  const headings = ["Course", ...(outlook.courses ? ["Takes it"] : []), "Grade (80% range)", "Passes, if completed", ""];
   return section("courses", outlook.term ? `Likely courses, ${outlook.term}` : "Courses of similar students", table(headings, rows));
 }

@@ -131,7 +131,9 @@ def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, 
         [],
     )
     put(engine, "cab", "MATH 101")
+    put(engine, "1/2_", "MATH 101")
     assert search("ab") == ["AB1", "ab2", "cab", "xAbab"]
+    assert (search("/2_"), search("_"), search("%")) == (["1/2_"], ["1/2_"], ["b%"])
     any_site.load(HEADER + "cab,MATH 101,Fall 2020,A,\n")
     assert search("ca") == ["cab"]
     with writing(engine) as connection:

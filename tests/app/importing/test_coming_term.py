@@ -69,3 +69,17 @@ def test_a_term_on_another_scale_is_questioned_once_but_early_fails_are_not(site
             site.load(export, *scale)
         site.load(export, *scale, "--yes")
     assert "Imported" in site.load(export, *scale)
+
+
+def test_an_award_after_which_most_study_on_is_questioned_once(any_site):
+    any_site.load(LIVE)
+
+    def awards(count):
+        return any_site.write(
+            "awards.csv", "student,term,major\n" + "".join(f"{n},Fall 2024,Basics\n" for n in range(count))
+        )
+
+    with pytest.raises(CommandError, match="completed 'Basics' studied on"):
+        any_site.run("import", "--completions", awards(12))
+    any_site.run("import", "--completions", awards(12), "--yes")
+    assert "Imported" in any_site.run("import", "--completions", awards(13))

@@ -1,4 +1,4 @@
-"""Pass/fail courses and transfer credit, which look like grades and seats but are not."""
+"""Pass/fail courses, transfer credit, honours sections and short programmes, which the usual rules would misread."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,10 @@ from models import pipeline
 from models.advice.enrolment import expected_enrolment
 from models.advice.outcomes import Outcomes
 from models.advice.outreach import contacts, reasons
-from models.data.records import YEAR, Attempt, Record
+from models.advice.paths import path_through
+from models.advice.progress import prospects
+from models.data.records import NO_TERM, YEAR, Attempt, Record, TermMajor
+from models.tasks.landmarks import Landmarks
 from tests.models.planted import COMING, NOW, adviser_of, dataset_of, planted_records, row
 
 PASS_RATES = {"ART 190": 0.95, "ART 191": 0.6}
@@ -76,3 +79,58 @@ def test_a_course_that_is_only_brought_in_is_not_forecast(adviser):
     cases = adviser.read([Record([row("ART 100"), row("ART 101")])])
     with torch.no_grad():
         assert adviser.course_chances(cases, "next_term")[0, adviser.vocabulary.index["ART 192"]] < 0.05
+
+
+@pytest.fixture(scope="module")
+def adviser_with_degrees(quick):
+    """All take STAT 200 or its honours section. Some go on to a master's, and some only learn welding, in a year."""
+    planted = planted_records(400, leavers=True)
+    for number, record in enumerate(list(planted.values())):
+        first, last = record.attempts[0].term, record.attempts[-1].term
+        record.attempts.insert(0, row("STAT 200" if number % 3 else "STAT 200H", term=first))
+        if record.completions and last < NOW and number % 3:
+            record.attempts.append(row("DATA 500", term=last + YEAR))
+            record.completions.append(TermMajor(last + YEAR, "DATA"))
+        if number % 20 == 0:
+            planted[f"welder {number}"] = Record([row("WELD 100", term=first)], [], [TermMajor(first, "WELD")])
+    return adviser_of(pipeline.train(dataset_of(planted), quick))
+
+
+def path_of(adviser, *attempts):
+    with torch.no_grad():
+        return path_through(adviser, adviser.read([Record(list(attempts))]), "ART")
+
+
+@pytest.mark.parametrize(("taken", "listed"), [("ART 100", ["STAT 200"]), ("STAT 200H", []), ("STAT 200", [])])
+def test_a_path_has_one_of_two_alternatives_and_nothing_from_after_the_degree(adviser_with_degrees, taken, listed):
+    courses = [
+        own["course_id"] for term in path_of(adviser_with_degrees, row(taken))["terms"] for own in term["courses"]
+    ]
+    assert [own for own in courses if own.startswith(("STAT", "DATA"))] == listed
+
+
+def test_a_short_programme_is_a_likely_major_and_a_second_degree_is_not(adviser_with_degrees):
+    assert adviser_with_degrees.vocabulary.majors == ["ART", "BIO", "WELD"]
+
+
+@pytest.mark.parametrize("term", [NO_TERM, NOW, COMING])
+def test_a_newcomers_credit_counts_however_it_is_dated_and_is_no_term_here(adviser_with_degrees, term):
+    adviser = adviser_with_degrees
+    attempts = [
+        *(row(f"ART 10{number}", "transfer", term) for number in range(3)),
+        row("ART 200", "in_progress", COMING),
+    ]
+    cases = adviser.read([Record(attempts)])
+    assert (cases.query.history.term.tolist(), len(cases.query.registered)) == ([NOW] * 3, 1)
+    assert path_of(adviser, *attempts)["credits_held"] == 9
+    with torch.no_grad():
+        found = prospects(adviser, cases)
+    assert (found.returning[0], np.isnan(found.left).all()) == (1, True)
+
+
+def test_credit_from_school_is_not_learned_as_a_term_before_a_break():
+    planted = planted_records()
+    usual = Landmarks.draw(dataset_of(planted), 0, 10_000, np.random.default_rng(0))
+    for record in list(planted.values())[4:16]:
+        record.attempts.insert(0, row("ART 192", "transfer", record.attempts[0].term - 2 * YEAR))
+    assert len(Landmarks.draw(dataset_of(planted), 0, 10_000, np.random.default_rng(0))) == len(usual)
