@@ -22,7 +22,7 @@ _SENT_ID = sent_students.c.student_id
 # Built once, since building it takes longer than running it.
 _SENT = (
     select(_SENT_ID)
-    .where(_SENT_ID > bindparam("after"), _SENT_ID.icontains(bindparam("part"), escape="/"))
+    .where(bindparam("after") < _SENT_ID, _SENT_ID.icontains(bindparam("part"), escape="/"))
     .order_by(_SENT_ID)
     .limit(bindparam("limit"))
 )

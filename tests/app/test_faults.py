@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from models.artifacts.store import Store
+from models.errors import ArtifactError
 from tests.support import QUICK, CommandError, Site, wait_for
 
 OUTLOOK = "/v1/students/S000001/outlook"
@@ -219,3 +220,21 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(site):
     site.write("bomb.csv.gz", gzip.compress(b"0" * 2**24) * 130)
     importer = site.start("import", "bomb.csv.gz", preexec_fn=capped(resource.RLIMIT_DATA, 2**30))
     assert "over 2048 MB unpacked" in importer.communicate()[1]
+
+
+def test_a_version_that_may_not_be_read_is_not_called_damaged(university, monkeypatch):
+    def refuse(path):
+        raise PermissionError(path)
+
+    # Root, as which the tests may run, is refused nothing.
+    monkeypatch.setattr(Path, "read_bytes", refuse)
+    store = Store(university.artifacts)
+    with pytest.raises(ArtifactError, match="may not read"):
+        store.manifest(store.current())
+
+
+def test_a_table_left_by_a_newer_schema_is_named(tmp_path, new_postgres):
+    site = Site(tmp_path, new_postgres())
+    site.query("CREATE TABLE declarations (student_id text)")
+    with pytest.raises(CommandError, match=r'"declarations" already exists.*empty database'):
+        site.run("migrate")

@@ -25,6 +25,7 @@ def test_it_opens_with_a_verdict_for_each_forecast_and_names_no_student(page, re
     expect(page.locator(".verdict h3")).to_have_text([task.title for task in TASKS.values()])
     expect(page.locator("#verdict-next_term")).to_contain_text("beats the simple method beyond chance")
     expect(page.locator("#verdict-progress")).to_contain_text("Of the 100 students listed first")
+    expect(page.locator("#verdict-pass")).to_contain_text("Always giving the same answer would be right 9")
     text = page.inner_text("body")
     assert all(
         words in text

@@ -3,6 +3,8 @@ import { element, note, tag } from "./view.js";
 
 const FEW_STUDENTS = 10;
 
+export const ifCompleted = () => note("Grades and pass chances suppose that the student does not withdraw.");
+
 export const percent = (chance) =>
   chance == null ? "–" : chance < 0.005 ? "<1%" : chance > 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
 

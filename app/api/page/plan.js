@@ -1,6 +1,6 @@
 // A planned term. It lives in the address, so a reload or a link brings it back.
 import { api, ofStudent } from "./api.js";
-import { bar, course, gradeRange, percent } from "./figures.js";
+import { bar, course, gradeRange, ifCompleted, percent } from "./figures.js";
 import { alert, button, element, fill, loading, note, section, table, tag } from "./view.js";
 
 const CHOICES = 8;
@@ -121,6 +121,6 @@ export class Plan {
       gpa && `expected ${this.model.scale.letters ? "GPA" : "average"} ${gpa.estimate.toFixed(2)} (${gpa.low.toFixed(1)} to ${gpa.high.toFixed(1)}). `,
       risk != null && (risk === 1 ? "At least one course is failed." : `Chance of failing at least one course: ${percent(risk)}.`),
     ];
-    return [element("p", {}, element("b", {}, summary)), plan.obstacles.map((own) => alert(own.detail)), table(["Course", "Grade (80% range)", "Passes, if completed"], rows)];
+    return [element("p", {}, element("b", {}, summary)), plan.obstacles.map((own) => alert(own.detail)), table(["Course", "Grade (80% range)", "Passes"], rows), ifCompleted()];
   }
 }

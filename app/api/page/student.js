@@ -1,6 +1,6 @@
 // One student: their record, progress, forecasts, a plan and paths.
 import { api, ofStudent } from "./api.js";
-import { bar, because, course, declared, gradeRange, percent, scaleText, standing } from "./figures.js";
+import { bar, because, course, declared, gradeRange, ifCompleted, percent, scaleText, standing } from "./figures.js";
 import { paths } from "./paths.js";
 import { Plan } from "./plan.js";
 import { alert, button, element, fill, note, pending, section, table, tag } from "./view.js";
@@ -97,6 +97,6 @@ function courses(outlook, model, plan) {
       button("Plan", (event) => plan.addFromList(id, event.target), `Plan ${id}`),
     ];
   });
-  const headings = ["Course", ...(outlook.courses ? ["Takes it"] : []), "Grade (80% range)", "Passes, if completed", ""];
-  return section("courses", outlook.term ? `Likely courses, ${outlook.term}` : "Courses of similar students", table(headings, rows));
+  const headings = ["Course", ...(outlook.courses ? ["Takes it"] : []), "Grade (80% range)", "Passes", ""];
+  return section("courses", outlook.term ? `Likely courses, ${outlook.term}` : "Courses of similar students", table(headings, rows), ifCompleted());
 }

@@ -36,6 +36,7 @@ def test_from_the_caseload_to_a_plan_by_keyboard_alone(page, week):
     expect(page.locator(".path")).to_have_text([re.compile(r"terms? left")] * 2)
     page.locator("#courses button").first.press("Enter")
     expect(page.locator("#what-if")).to_contain_text("expected GPA")
+    expect(page.get_by_text("does not withdraw")).to_have_count(2)
 
 
 def test_reload_back_and_a_pasted_link(page, opened):
