@@ -68,9 +68,8 @@ def opened_backup(path: Path) -> Iterator[Connection]:
         try:
             with needing_room(), opener(path, "rb") as packed, copy.open("wb") as plain:
                 shutil.copyfileobj(packed, plain)
-                # A copy made while the service ran has its latest writes in the log beside it.
-                if opener is open and (log := Path(f"{path}-wal")).exists():
-                    shutil.copyfile(log, f"{copy}-wal")
+                if opener is open:
+                    _copy_log(path, copy)
             _check(path, copy)
         except (EOFError, zlib.error, gzip.BadGzipFile, exc.DatabaseError) as error:
             cause = getattr(error, "orig", error)
@@ -104,6 +103,19 @@ def _migrated(path: Path) -> Iterator[Engine]:
         yield engine
     finally:
         engine.dispose()
+
+
+def _copy_log(path: Path, copy: Path) -> None:
+    """A copy made while the service ran has its latest writes in the log beside it. Another's log would undo writes."""
+    log = Path(f"{path}-wal")
+    if not log.exists() or not log.stat().st_size:
+        return
+    if log.stat().st_mtime < path.stat().st_mtime:
+        raise CoursecastError(
+            f"{log} is older than {path}. If it is left from an earlier copy, remove it. "
+            "If both were copied together, `touch` it. Nothing was changed."
+        )
+    shutil.copyfile(log, f"{copy}-wal")
 
 
 def _check(path: Path, copy: Path) -> None:

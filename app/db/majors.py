@@ -54,7 +54,7 @@ def first_finished_term_after(connection: Connection, student_id: str, term: int
 def awards_on_the_way(connection: Connection, fewest: int) -> list[str]:
     """The majors in which at least the `fewest` holders of an award, and most of them, studied on within a year."""
     awarded = completions.c.term_order
-    soon_after = attempts.c.term_order.between(awarded + 1, awarded + YEAR)
+    soon_after = attempts.c.term_order.between(awarded + 1, awarded + YEAR) & (attempts.c.status != Status.TRANSFER)
     went_on = func.count().filter(exists().where(attempts.c.student_id == completions.c.student_id, soon_after))
     majors = select(completions.c.major).group_by(completions.c.major).order_by(completions.c.major)
     return list(connection.scalars(majors.having(went_on >= fewest, went_on * 2 > func.count())))

@@ -73,7 +73,9 @@ def majors_years_ahead(before: int, after: int, label: str | None) -> list[Doubt
     return [Doubt("majors ahead", after, message)] if after > before else []
 
 
-def other_scales(rows: pd.DataFrame, scale: Scale, stored: Mapping[int, TermSize], terms: TermRules) -> list[Doubt]:
+def other_scales(
+    rows: pd.DataFrame, scale: Scale, before: Mapping[int, TermSize], after: Mapping[int, TermSize], terms: TermRules
+) -> list[Doubt]:
     """A term that was confirmed once is not asked about again."""
     passing = rows.points.isin([points for points in rows.points.unique() if scale.passes(points)])
     with_a_pass = pd.unique(rows.term_order.to_numpy()[passing])
@@ -81,8 +83,8 @@ def other_scales(rows: pd.DataFrame, scale: Scale, stored: Mapping[int, TermSize
     for term in others.term_order.unique().tolist():
         points = others.points[others.term_order == term]
         # The first results to come in can all be fails.
-        is_graded = points.count() > max(ONE_CLASS, len(points) / 2) and points.nunique() > 2
-        if is_graded and not (term in stored and stored[term].is_graded):
+        is_graded = term in after and points.count() > max(ONE_CLASS, after[term].rows / 2)
+        if is_graded and points.nunique() > 2 and not (term in before and before[term].is_graded):
             message = (
                 f"None of {points.count():,} grades in {terms.label(term) or 'the file'} reaches the pass mark of the "
                 f"scale {scale}. Are they on another scale?"

@@ -1,5 +1,6 @@
 """Whether an id in a file is the student or course that it seems to be."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import pandas as pd
@@ -27,6 +28,13 @@ def tell_students_apart(fields: Fields, rules: Rules) -> None:
                 "Add a column for it, and name it with --column institution=HEADER."
             )
         rows["student_id"] = join([rows.student_id, recode(rows.institution, lambda name: name and f"({name})")], " ")
+
+
+def namesakes(student_ids: Collection[str]) -> list[str]:
+    """Those that differ from another only in the institution that was added."""
+    bare = {key: key.partition(" (")[0] for key in student_ids}
+    counts = Counter(bare.values())
+    return sorted(key for key in student_ids if counts[bare[key]] > 1)
 
 
 def refuse_shared_ids(name: str, attempts: pd.DataFrame) -> None:

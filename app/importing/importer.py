@@ -38,6 +38,7 @@ def run_import(
         summary.notes.append("Stored rows were moved to the terms that they now fall in. Train again.")
     for fields in filter(None, (transcripts, inputs.majors, inputs.completions)):
         tell_students_apart(fields, rules)
+    on_the_way = awards_on_the_way(connection, guards.SEVERAL_GRADUATES) if inputs.completions else []
     if transcripts:
         sizes = import_transcripts(connection, transcripts, stored, summary, snapshot, progress)
     else:
@@ -48,6 +49,8 @@ def run_import(
     rules.registration_term = summary.present.registration_term(sizes)
     seasons = {term % YEAR for term in sizes if term != NO_TERM}
     _import_majors_and_degrees(connection, inputs, seasons, summary, snapshot)
+    if inputs.completions:
+        summary.doubts += guards.certificates(on_the_way, awards_on_the_way(connection, guards.SEVERAL_GRADUATES))
     _import_courses(connection, inputs, stored, summary)
     write_rules(connection, rules)
     return summary
@@ -68,7 +71,11 @@ def _import_majors_and_degrees(
     summary.doubts += guards.majors_named_apart(unmatched, unmatched_majors(connection, guards.SEVERAL_GRADUATES))
     if has_own_dates:
         label = summary.rules.terms.label(horizon)
-        summary.doubts += guards.majors_years_ahead(ahead, count_after(connection, horizon), label)
+        still_ahead = count_after(connection, horizon)
+        summary.doubts += guards.majors_years_ahead(ahead, still_ahead, label)
+        if still_ahead < ahead:
+            summary.notes.append(f"{ahead - still_ahead:,} majors or degrees dated after {label} were removed.")
+            revise(connection)
 
 
 def _import_majors(connection: Connection, inputs: Inputs, seasons: Collection[int], summary: Summary) -> None:
@@ -92,7 +99,6 @@ def _import_completions(
     problem = "the term is empty. Give the term in which the degree was awarded, or remove the row"
     fields.source.refuse(fields.rows.term, lambda term: None if term else problem)
     rows = fields.rows.assign(term_order=term_places(fields, summary.rules.terms, seasons))
-    on_the_way = awards_on_the_way(connection, guards.SEVERAL_GRADUATES)
     changes = merge_completions(connection, rows, snapshot)
     summary.notes.append(
         f"{changes.graduates:,} students have a degree; {changes.changed:,} are new or changed."
@@ -100,7 +106,6 @@ def _import_completions(
     )
     summary.doubts += guards.large_removal("degrees", changes.removed, changes.stored)
     if changes.changed:
-        summary.doubts += guards.certificates(on_the_way, awards_on_the_way(connection, guards.SEVERAL_GRADUATES))
         revise(connection)
 
 

@@ -57,8 +57,10 @@ class Caseload:
         history = self.history
         if history.attended.all():
             return history.where(~ahead)
-        brought = ahead & ~history.attended & (history.first_term[history.student] >= self.term)
-        return replace(history, term=np.where(brought, self.present.latest, history.term)).where(~ahead | brought)
+        is_newcomer = history.total(history.attended & ~ahead) == 0
+        brought = ~history.attended & is_newcomer[history.student]
+        terms = np.where(brought, np.minimum(history.term, self.present.latest), history.term)
+        return replace(history, term=terms).where(~ahead | brought)
 
     def progress_query(self) -> ProgressQuery:
         history, present = self.query.history, self.present

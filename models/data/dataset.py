@@ -19,7 +19,7 @@ from models.errors import UnsupportedError
 
 # A course is repeatable if this share of those who passed it took it again. A few do so anywhere, to raise a grade.
 REPEATING_SHARE = 0.2
-# A course is taken pass/fail in a term if fewer than this share of its passes have a grade.
+# A course is taken pass/fail in a term if fewer than this share of its passes have a grade, and most fails do.
 GRADED_PASSES_SHARE = 0.25
 # Where fewer students than this share ever changed major, the export has copied each one's last onto every row.
 CHANGING_SHARE = 0.03
@@ -165,18 +165,19 @@ def _term_sizes(rows: Transcripts) -> dict[int, TermSize]:
 
 
 def _ungrade_pass_fail_courses(rows: Transcripts) -> None:
-    """Where a pass is a P and a fail an F, the only grades are fails. They must not set the course's level."""
-    passed = rows.status == PASSED
-    if not (passed & np.isnan(rows.grade)).any():
+    """Where a pass is a P and a fail an F, the grades are mostly fails. They must not set the course's level."""
+    passed, graded = rows.status == PASSED, np.isfinite(rows.grade)
+    if graded[passed].all():
         return
     _, offering = np.unique((rows.course << 32) + rows.term, return_inverse=True)
 
-    def graded_share(group: Array, otherwise: Array | float) -> Array:
-        passes, graded = (np.bincount(group, own)[group] for own in (passed, passed & np.isfinite(rows.grade)))
-        return np.where(passes > 0, graded / np.maximum(passes, 1), otherwise)
+    def graded_share(among: Array, group: Array, otherwise: Array | float) -> Array:
+        all_rows, graded_rows = (np.bincount(group, own)[group] for own in (among, among & graded))
+        return np.where(all_rows > 0, graded_rows / np.maximum(all_rows, 1), otherwise)
 
-    is_pass_fail = graded_share(offering, graded_share(rows.course, 1)) < GRADED_PASSES_SHARE
-    rows.grade[is_pass_fail & (rows.status == FAILED)] = np.nan
+    of_passes = graded_share(passed, offering, otherwise=graded_share(passed, rows.course, otherwise=1))
+    of_fails = graded_share(rows.status == FAILED, rows.course, otherwise=0)
+    rows.grade[(of_passes < GRADED_PASSES_SHARE) & (of_fails > 2 * GRADED_PASSES_SHARE)] = np.nan
 
 
 def _conceal_small_courses(rows: Transcripts, graded: Array, judged: Array) -> None:

@@ -109,15 +109,17 @@ class PathTask(Task):
         credits = vocabulary.credits_of(done.course, done.credits)
         share = _shares(done, rows.first_term, first_ran)
         position = done.position / done.lengths[done.student]
-        main_terms = rows.total(rows.opens_term & np.isin(rows.term % YEAR, calendar.main_seasons))
+        main_terms = rows.where(rows.attended & np.isin(rows.term % YEAR, calendar.main_seasons)).terms_enrolled
         self.share[programme] = torch.tensor(share * (share >= OPTION_SHARE))
         counts = np.maximum(np.bincount(done.course, minlength=len(share)), 1)
         self.position[programme] = torch.tensor(np.bincount(done.course, position, len(share)) / counts) * (
             self.share[programme] > 0
         )
-        found = torch.tensor(_alternatives(done, vocabulary.department_index))
-        # A major has too few graduates to show every pair that all graduates do.
-        self.alternative[programme] = found.where(found != NO_ALTERNATIVE, self.alternative[0])
+        found, inherited = (
+            _alternatives(done, vocabulary.department_index),
+            _borne_out(done, self.alternative[0].numpy()),
+        )
+        self.alternative[programme] = torch.tensor(np.where(found != NO_ALTERNATIVE, found, inherited))
         self.graduates[programme] = rows.count
         self.total[programme] = float(np.median(done.total(credits)))
         self.free[programme] = float(np.median(done.total(credits * (share[done.course] < OPTION_SHARE))))
@@ -150,7 +152,7 @@ class PathTask(Task):
         students, terms, figures = [], [], []
         for student, programme in programmes.items():
             rows = _until_degree(data, np.array([student]))
-            own_terms = np.unique(rows.term[np.isin(rows.term % YEAR, data.calendar.main_seasons)])
+            own_terms = np.unique(rows.term[rows.attended & np.isin(rows.term % YEAR, data.calendar.main_seasons)])
             if len(own_terms) > 1 and self.graduates[programme]:
                 stage = int(rng.integers(1, 1 + len(own_terms) // 2))
                 students.append(student)
@@ -217,6 +219,17 @@ def _alternatives(done: Transcripts, department: Array) -> Array:
         one, other = courses[common[row]], courses[column]
         alternative[one], alternative[other] = other, one
     return alternative
+
+
+def _borne_out(done: Transcripts, alternative: Array) -> Array:
+    """Those of all graduates' pairs that a major's own bear out: some took each course, and hardly any took both.
+
+    A major can be too small to show a pair by itself. But a pair may also be two majors' different requirements.
+    """
+    takers, paired = done.students_by_course(len(alternative)), done.where(alternative[done.course] != NO_ALTERNATIVE)
+    has_other = done.has_course(paired.student, alternative[paired.course], among=done.done)
+    both, fewer = np.bincount(paired.course, has_other, len(alternative)), np.minimum(takers, takers[alternative])
+    return np.where((fewer > 0) & (both <= BOTH_OVER_CHANCE * fewer), alternative, NO_ALTERNATIVE)
 
 
 def _by_programme(data: Dataset, graduates: Array) -> dict[int, Array]:

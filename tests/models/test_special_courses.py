@@ -11,8 +11,9 @@ from models.advice.outreach import contacts, reasons
 from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.data.records import NO_TERM, YEAR, Attempt, Record, TermMajor
+from models.estimators.scheduling import NO_ALTERNATIVE
 from models.tasks.landmarks import Landmarks
-from tests.models.planted import COMING, NOW, adviser_of, dataset_of, planted_records, row
+from tests.models.planted import COMING, NOW, adviser_of, backtest, dataset_of, planted_records, row
 
 PASS_RATES = {"ART 190": 0.95, "ART 191": 0.6}
 
@@ -24,7 +25,7 @@ def records():
     for record in planted.values():
         first = record.attempts[0].term
         for course, rate in PASS_RATES.items():
-            points, status = (None, "passed") if rng.random() < rate else (0.0, "failed")
+            points, status = (7.0 if rng.random() < 0.1 else None, "passed") if rng.random() < rate else (0.0, "failed")
             record.attempts.append(Attempt(course, first, points, status, 3.0))
         record.attempts += [
             row(course, "transfer", first + YEAR) for course in ("ART 192", "BIO 400")[: rng.integers(1, 3)]
@@ -38,12 +39,16 @@ def adviser(records, quick):
     return adviser_of(pipeline.train(dataset_of(records), quick))
 
 
-def test_a_pass_fail_course_has_no_grade_forecast_and_its_own_pass_chance(adviser):
+def test_a_pass_fail_course_has_no_grade_forecast_and_its_own_pass_chance(adviser, monkeypatch):
     cases = adviser.read([Record()])
     outcomes = Outcomes(adviser, cases, adviser.named(cases, [*PASS_RATES, "ART 100"]))
     with torch.no_grad():
         assert outcomes.grades().columns["course_id"].tolist() == ["ART 100"]
-        assert outcomes.pass_chances()[:2] == pytest.approx(list(PASS_RATES.values()), abs=0.15)
+        chances = outcomes.pass_chances()
+        assert chances[:2] == pytest.approx(list(PASS_RATES.values()), abs=0.15)
+        task = adviser.forecaster.tasks["pass"]
+        monkeypatch.setattr(task, "pass_fail_ease", torch.zeros(len(adviser.vocabulary)))
+        assert np.sign(chances - outcomes.pass_chances()).tolist() == [1, -1, 0]
 
 
 def test_the_fails_of_a_pass_fail_term_do_not_become_its_grades():
@@ -75,10 +80,11 @@ def test_transfer_credit_takes_no_seat(adviser, records):
     assert found["BIO 400"]["mean"] < 1.3 * seats
 
 
-def test_a_course_that_is_only_brought_in_is_not_forecast(adviser):
-    cases = adviser.read([Record([row("ART 100"), row("ART 101")])])
+def test_a_seniors_course_that_second_years_bring_in_is_not_forecast_for_them(adviser, records):
+    first_years = [own.before(own.attempts[0].term + 1) for own in list(records.values())[:20]]
     with torch.no_grad():
-        assert adviser.course_chances(cases, "next_term")[0, adviser.vocabulary.index["ART 192"]] < 0.05
+        chances = adviser.course_chances(adviser.read(first_years), "next_term")
+    assert chances[:, adviser.vocabulary.index["BIO 400"]].mean() < 0.1
 
 
 @pytest.fixture(scope="module")
@@ -134,3 +140,16 @@ def test_credit_from_school_is_not_learned_as_a_term_before_a_break():
     for record in list(planted.values())[4:16]:
         record.attempts.insert(0, row("ART 192", "transfer", record.attempts[0].term - 2 * YEAR))
     assert len(Landmarks.draw(dataset_of(planted), 0, 10_000, np.random.default_rng(0))) == len(usual)
+
+
+def test_credit_from_school_hides_no_other_credit(adviser_with_degrees):
+    attempts = [row("ART 100", "transfer", NOW - YEAR), row("ART 101", "transfer", COMING)]
+    assert adviser_with_degrees.read([Record(attempts)]).query.history.term.tolist() == [NOW - YEAR, NOW]
+
+
+def test_two_majors_different_requirements_are_no_alternatives(quick):
+    planted = planted_records(400, leavers=True)
+    for number, record in enumerate(planted.values()):
+        record.attempts.insert(0, row(f"MATH 11{number % 2}", term=record.attempts[0].term))
+    task = backtest("path", dataset_of(planted), quick)[0]
+    assert [(own != NO_ALTERNATIVE).any() for own in task.alternative.numpy()] == [True, False, False]

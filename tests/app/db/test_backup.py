@@ -120,6 +120,9 @@ def test_a_copy_made_while_serving_restores_with_its_log(site, tmp_path_factory)
             shutil.copy(site.folder / f"coursecast.db{ending}", other.folder / f"copy.db{ending}")
     other.run("restore", "copy.db")
     assert contents(other) == contents(site)
+    os.utime(other.folder / "copy.db-wal", (0, 0))
+    with pytest.raises(CommandError, match="left from an earlier copy"):
+        other.run("restore", "copy.db", "--yes")
 
 
 @pytest.mark.parametrize(("then", "now"), [("7", "007"), ("S007", "S7"), ("7 (Main)", "7")])
@@ -138,6 +141,7 @@ def test_an_erased_student_stays_out_when_ids_get_their_institution(site):
     erase(site, "9")
     site.load(export, "--shared-ids", "separate", "--snapshot", "--yes")
     assert site.query("SELECT student_id FROM students") == [("10 (Main)",)]
+    assert "only one of 9 (Main), 9 (North)" in " ".join(site.load(export + "9,A 1,Fall 2020,B,North\n").split())
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])

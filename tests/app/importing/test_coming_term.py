@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from tests.support import CommandError
@@ -83,3 +85,16 @@ def test_an_award_after_which_most_study_on_is_questioned_once(any_site):
         any_site.run("import", "--completions", awards(12))
     any_site.run("import", "--completions", awards(12), "--yes")
     assert "Imported" in any_site.run("import", "--completions", awards(13))
+
+
+@pytest.mark.parametrize("grade", ["", "TR"])
+def test_an_award_is_questioned_once_its_holders_are_seen_to_study_on(site, grade):
+    awards = site.write("awards.csv", "student,term\n" + "".join(f"{n},Fall 2024\n" for n in range(12)))
+    site.load(HEADER + rows("Fall 2024", "B"), "--completions", awards)
+    with pytest.raises(CommandError, match="studied on") if grade != "TR" else nullcontext():
+        assert "Imported" in site.load(HEADER + rows("Spring 2025", grade), "--completions", awards)
+
+
+def test_a_file_of_a_terms_first_fails_is_not_questioned(site):
+    site.load(HEADER + rows("Fall 2024", "8", 100) + rows("Spring 2025", "", 100), "--scale=0..10", "--pass-mark=5")
+    assert "25 changed" in site.load(HEADER + "".join(f"{n},A 1,Spring 2025,{n % 5}\n" for n in range(25)))
