@@ -40,6 +40,7 @@ class MajorTask(Task):
     verdict = "From a student's early years, the first major listed is the one they end in {:.0%} of the time."
     caution = "Do not use it to urge or discourage a major. It says what similar students did."
     base = "the commonest major, given the declared one where that is known"
+    loss = "squared error"
     measures = {
         "error": Measure("first choice wrong", "The share of students whose major is not the first listed."),
         "top3_error": Measure("not in the first three", "The share whose major is not among the first three."),
@@ -118,7 +119,9 @@ class MajorTask(Task):
             }
             for name, chance in chances.items()
         }
-        tested = Tested(students, test.terms + 1, {name: 1.0 - own for name, own in right.items()}, right["blend"])
+        # Where most keep their declared major, first choices differ for a handful of students, and decide by luck.
+        loss = {name: np.square(chance - truth).sum(1) for name, chance in chances.items()}
+        tested = Tested(students, test.terms + 1, loss, right["blend"])
         held_out = f"students left out of training, from their first {self.config.early_years} years"
         prefixes = _prefixes(data, labels, students)
         some = sample(len(prefixes.students), MOST_QUESTIONS, trainer.seeded())

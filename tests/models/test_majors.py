@@ -11,8 +11,9 @@ from models.data.transcripts import by_column, encode
 from models.estimators.features import ChoiceQuery
 from models.estimators.programmes import with_network
 from models.tasks.later import LaterTask
+from models.tasks.majors import checked_labels
 from models.training.trainer import Trainer
-from tests.models.planted import COMING, SCALE, backtest, blueprint_of, dataset_of, row
+from tests.models.planted import COMING, SCALE, backtest, blueprint_of, dataset_of, planted_records, row
 
 FIRST_TERM = 2010090
 
@@ -72,3 +73,20 @@ def test_one_students_course_is_never_likely_later(quick):
     with torch.no_grad():
         assert sigmoid(task.mlp(query))[0, course] > 0.5
         assert task(query)[0, course] == pytest.approx(1 / 9)
+
+
+def test_a_few_lucky_first_choices_do_not_make_the_base_answer(quick, monkeypatch):
+    data = dataset_of(planted_records(leavers=True))
+    task = backtest("majors", data, quick)[0]
+    labels = checked_labels(data, task.blueprint)
+    students = np.flatnonzero(labels.any(1))
+
+    def chances(query, model="blend"):
+        truth = np.resize(labels[students], (query.history.count, 2))
+        # The base is always barely right. The blend is sure and right, but barely wrong for one student in ten.
+        sure = np.where(np.arange(len(truth)) % 10, 0.99, 0.49)[:, None] if model == "blend" else 0.51
+        return truth * sure + (1 - truth) * (1 - sure)
+
+    monkeypatch.setattr(task, "forward", chances)
+    quality = task._measure(data, labels, students, Trainer()).quality
+    assert (quality.scores["base"]["error"], quality.served_by) == (0, "blend")
