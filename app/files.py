@@ -35,7 +35,7 @@ def needing_room(folder: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """A file that then becomes `path`. So that appears whole or not at all, and only its owner can read it."""
+    """A file to write, which then becomes `path`. That appears whole or not at all, and only its owner can read it."""
     with needing_room(path.parent), scratch_folder(path.parent) as folder:
         draft = folder / "draft"
         draft.touch(0o600)

@@ -78,7 +78,7 @@ def _settle_students(connection: Connection, fields: Fields, stored: set[str], s
     if erased := erased_among(connection, listed - stored, prefix):
         fields.rows = fields.rows[~fields.rows.student_id.isin(erased)]
         summary.notes.append(f"{len(erased):,} erased students were left out.")
-        if namesakes := identities.namesakes(erased) * (summary.rules.shared_ids == "separate"):
+        if namesakes := identities.namesakes(erased):
             advice = "To bring in one who was not erased, PUT an empty transcript for them and import again."
             summary.notes.append(f"One erasure may stand for only one of {', '.join(namesakes)}. {advice}")
     summary.doubts += guards.lost_zeros("student", identities.zero_twins(listed - erased, stored, prefix))
