@@ -29,6 +29,8 @@ TESTED_SHARE, MOST_TESTED = 0.2, 400
 # Two courses of a department are alternatives if this share of graduates took one or the other, and hardly any took
 # both: at most that share of those whom chance would give, who must be so many.
 EITHER_SHARE, BOTH_OVER_CHANCE, FEWEST_BY_CHANCE = 0.8, 0.1, 5
+# So many of the latest graduates show such pairs; more would only cost memory.
+MOST_COMPARED = 2000
 
 
 class PathTask(Task):
@@ -115,17 +117,14 @@ class PathTask(Task):
         self.position[programme] = torch.tensor(np.bincount(done.course, position, len(share)) / counts) * (
             self.share[programme] > 0
         )
-        found, inherited = (
-            _alternatives(done, vocabulary.department_index),
-            _borne_out(done, self.alternative[0].numpy()),
-        )
+        found = _alternatives(done.take(np.arange(min(done.count, MOST_COMPARED))), vocabulary.department_index)
+        inherited = _borne_out(done, self.alternative[0].numpy())
         self.alternative[programme] = torch.tensor(np.where(found != NO_ALTERNATIVE, found, inherited))
         self.graduates[programme] = rows.count
         self.total[programme] = float(np.median(done.total(credits)))
         self.free[programme] = float(np.median(done.total(credits * (share[done.course] < OPTION_SHARE))))
-        self.load[programme] = max(
-            float(np.median(done.total(credits * done.attended) / np.maximum(main_terms, 1))), 1e-3
-        )
+        earned_here = done.total(credits * done.attended)
+        self.load[programme] = max(float(np.median(earned_here / np.maximum(main_terms, 1))), 1e-3)
         self.length[programme] = float(np.median(main_terms))
 
     @classmethod
