@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
@@ -59,7 +60,9 @@ def run_import(
 def _import_majors_and_degrees(
     connection: Connection, inputs: Inputs, seasons: Collection[int], summary: Summary, snapshot: bool
 ) -> None:
-    horizon = max([summary.present.coming, *summary.present.strays]) + LONGEST_GAP
+    # Old transcripts may be loaded first, with all degrees to this day.
+    this_year = datetime.now(UTC).year * YEAR + summary.present.coming % YEAR
+    horizon = max([this_year, summary.present.coming, *summary.present.strays]) + LONGEST_GAP
     unmatched, ahead = unmatched_majors(connection, guards.SEVERAL_GRADUATES), count_after(connection, horizon)
     has_own_dates = bool(summary.present.coming and (inputs.majors or inputs.completions))
     if has_own_dates and inputs.majors and snapshot:

@@ -51,7 +51,7 @@ def test_a_stray_term_is_questioned_once_and_moves_nothing(site, stored):
 def test_a_major_or_degree_dated_years_ahead_is_questioned_once(any_site, option):
     any_site.load(LIVE)
     mistyped = any_site.write("own.csv", "student,term,major\n1,Fall 2062,Art\n")
-    with pytest.raises(CommandError, match=r"dated after Spring 2028.*--yes"):
+    with pytest.raises(CommandError, match=r"1 majors or degrees are dated after Spring 20.*--yes"):
         any_site.run("import", option, mistyped)
     any_site.run("import", option, mistyped, "--yes")
     any_site.load(LIVE, option, mistyped, "--snapshot")
