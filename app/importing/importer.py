@@ -63,8 +63,9 @@ def _import_majors_and_degrees(
     # Old transcripts may be loaded first, with all degrees to this day.
     this_year = datetime.now(UTC).year * YEAR + summary.present.coming % YEAR
     horizon = max([this_year, summary.present.coming, *summary.present.strays]) + LONGEST_GAP
-    unmatched, ahead = unmatched_majors(connection, guards.SEVERAL_GRADUATES), count_after(connection, horizon)
     has_own_dates = bool(summary.present.coming and (inputs.majors or inputs.completions))
+    ahead = count_after(connection, horizon) if has_own_dates else 0
+    unmatched = unmatched_majors(connection, guards.SEVERAL_GRADUATES)
     if has_own_dates and inputs.majors and snapshot:
         # No corrected file would cover a mistyped year.
         remove_declarations_after(connection, horizon)

@@ -91,7 +91,7 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
     return {
         "major": major or None,
         "graduates": int(task.graduates[programme]),
-        "unit": "credits" if adviser.vocabulary.credits else "courses",
+        "unit": adviser.vocabulary.unit,
         "credits_held": round(float(start.credits.sum()), 1),
         "credits_carried": round(path.carried, 1),
         "credits_at_graduation": round(task.total[programme].item(), 1),
@@ -122,7 +122,7 @@ def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programm
             "that replaced them. Load a catalogue with equivalences, and train again."
         )
     if len(path.terms) > 1 and 0 < (load := _own_load(adviser, cases)) < PART_TIME_SHARE * curriculum.load:
-        unit = "credits" if adviser.vocabulary.credits else "courses"
+        unit = adviser.vocabulary.unit
         remarks.append(
             f"This path supposes {curriculum.load:.0f} {unit} a term. This student has lately taken {load:.0f}, and at "
             f"that pace needs about {len(path.terms) * curriculum.load / load:.0f} terms."

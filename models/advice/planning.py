@@ -145,8 +145,7 @@ class TermPlan:
         load = float(vocabulary.credits_of(self.outcomes.listed.index, stated)[taken].sum())
         if not heaviest or load <= heaviest:
             return []
-        unit = "credits" if vocabulary.credits else "courses"
-        detail = f"This is {load:g} {unit}, and 99 students in 100 carry at most {heaviest:g}."
+        detail = f"This is {load:g} {vocabulary.unit}, and 99 students in 100 carry at most {heaviest:g}."
         detail += " The figures do not allow for that."
         return [{"code": "load", "detail": detail}]
 

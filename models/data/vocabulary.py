@@ -59,6 +59,11 @@ class Vocabulary(BaseModel):
     def usual_credits(self) -> Array:
         return np.array(self.credits) if self.credits else np.ones(len(self))
 
+    @property
+    def unit(self) -> str:
+        """What loads and totals count."""
+        return "credits" if self.credits else "courses"
+
     def credits_of(self, course: Array, stated: Array) -> Array:
         """As `stated`, or else each course's usual credits."""
         return np.where(np.isnan(stated) | (not self.credits), self.usual_credits[course], stated)
