@@ -9,13 +9,15 @@ from app.importing.options import Duplicates
 from app.institution.terms import TermRules
 from app.institution.text import fold
 from models.arrays import Array, changes
-from models.data.records import Scale
+from models.data.records import NO_TERM, Scale
 from models.errors import CoursecastError
 
 KEY = ["student_id", "term_order", "course_id"]
 # Where more than this share of graded repeats only copy the row before, rows may be a course's units, not attempts.
 COPIED_SHARE = 0.6
 CONFLICTS_SHOWN = 10
+# Attempts are in reverse where so many fails follow a pass, and so many times as many as the other way round.
+FEWEST_BACKWARDS, BACKWARDS_RATIO = 10, 4
 _COMPANION = re.compile(r"\b(lab|laboratory|recitation|discussion|tutorial)\b")
 
 
@@ -89,8 +91,8 @@ def _settle(
     notes: list[str],
 ) -> pd.DataFrame:
     """`repeats` are those of all the `rows` that share a key."""
-    occasion = _occasions(repeats, terms)
-    order = occasion.argsort(kind="stable")
+    occasion, sitting = _occasions(repeats, terms), _sittings(repeats)
+    order = np.lexsort((sitting, occasion))
     repeats, again = repeats.iloc[order], ~changes(occasion[order])
     if apart := int((repeats.duplicated(KEY).to_numpy() & ~again).sum()):
         notes.append(f"{apart:,} rows are a further topic or date of a course in one term, and are further attempts.")
@@ -98,7 +100,11 @@ def _settle(
         return repeats
     values = [changes(repeats[column].cat.codes.to_numpy()) for column in ("points", "credits", "status")]
     conflicts = np.flatnonzero(again & np.logical_or.reduce(values))
-    if policy == "keep" or (policy is None and is_log(rows) and not _copied(repeats, again, conflicts, scale)):
+    is_numbered = np.isfinite(sitting).all() and changes(sitting[order])[again].all()
+    are_attempts = is_numbered or (is_log(rows) and not _copied(repeats, again, conflicts, scale))
+    if policy == "keep" or (policy is None and are_attempts):
+        if not is_numbered:
+            _refuse_newest_first(name, repeats, again)
         notes.append(f"{again.sum():,} rows repeat a student's course, and are kept as further attempts.")
         return repeats
     if len(conflicts) and policy is None:
@@ -122,6 +128,26 @@ def _occasions(repeats: pd.DataFrame, terms: TermRules) -> Array:
             topics &= repeats.section.groupby(groups).transform("nunique") > 1
         parts["topic"] = titles.where(topics, "")
     return np.asarray(parts.groupby(list(parts.columns)).ngroup())
+
+
+def _sittings(repeats: pd.DataFrame) -> Array:
+    """Each row's attempt, as the file numbers it; NaN where it does not."""
+    if "attempt" not in repeats:
+        return np.full(len(repeats), np.nan)
+    return np.asarray(pd.to_numeric(repeats.attempt.astype(object), errors="coerce"), float)
+
+
+def _refuse_newest_first(name: str, repeats: pd.DataFrame, again: Array) -> None:
+    """Read backwards, every resit that was passed would look like a fail at the end."""
+    passed, failed = ((repeats.status == status).to_numpy() for status in ("passed", "failed"))
+    in_term = again & (repeats.term_order != NO_TERM).to_numpy()
+    backwards = int((in_term & np.roll(passed, 1) & failed).sum())
+    forwards = int((in_term & np.roll(failed, 1) & passed).sum())
+    if backwards >= max(FEWEST_BACKWARDS, BACKWARDS_RATIO * forwards):
+        raise CoursecastError(
+            f"{name} seems to list a course's attempts newest first: {backwards:,} fails follow a pass in the same "
+            "term. Sort the rows oldest first, or name the column that numbers them with --column attempt=HEADER."
+        )
 
 
 def _copied(repeats: pd.DataFrame, again: Array, conflicts: Array, scale: Scale) -> bool:

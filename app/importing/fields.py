@@ -25,7 +25,7 @@ _LENGTHS = {
     **dict.fromkeys(["prerequisites", "corequisites", "strict_corequisites"], 10 * limits.TITLE_LENGTH),
 }
 # A failed lookup in one of these says nothing, as a blank does.
-_DESCRIPTIVE = ["title", "department", "major", "second_major", "section"]
+_DESCRIPTIVE = ["title", "department", "major", "second_major", "section", "attempt"]
 # Among ids like these, a phrase alone in its row is a heading.
 _CODE = re.compile(r"(\S+ ){0,2}\S*[0-9]\S*( \S+)?|\S*")
 _MANGLED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")

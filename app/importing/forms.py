@@ -23,7 +23,9 @@ _OF_CATALOGUE: tuple[Field, ...] = (
     "prerequisites", "corequisites", "strict_corequisites", "minimum_grade", "concurrent",
     "terms_offered", "equivalent_to", "retired", "repeatable", "capacity",
 )  # fmt: skip
-TRANSCRIPT = Form("transcripts", (*_OF_STUDENT, *_OF_COURSE, "grade", "outcome", "section"), ("student_id", "grade"))
+TRANSCRIPT = Form(
+    "transcripts", (*_OF_STUDENT, *_OF_COURSE, "grade", "outcome", "section", "attempt"), ("student_id", "grade")
+)
 GRADEBOOK = Form("transcripts", _OF_STUDENT, ("student_id",))
 MAJORS = Form("majors", _OF_STUDENT, ("student_id", "major"), {"term": "effectiveterm termeffective declaredterm"})
 COMPLETIONS = Form(

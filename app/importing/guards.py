@@ -1,13 +1,14 @@
 """What a bad export would do to good records, and so must be confirmed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from app.db.merge import DROPPED_SHARE, Changes, TermChanges
+from app.institution.term_text import SEASONS
 from app.institution.terms import TermRules
-from models.data.records import Scale
+from models.data.records import YEAR, Scale
 from models.data.terms import TermSize, stray_terms
 
 # Corrections remove or blank less than this share of final results, or else only a few rows.
@@ -18,6 +19,10 @@ REGRADED_SHARE = 0.25
 ONE_CLASS = 20
 # So many graduates cannot all have taken a degree in a major that they never declared.
 SEVERAL_GRADUATES = 10
+# No institution fails this share of its grades.
+MOSTLY = 0.75
+# The order of the seasons goes by the latest years, and must be clearly wrong.
+YEARS_COMPARED, SWAPPED_RATIO = 4, 1.1
 
 
 class Doubt(NamedTuple):
@@ -91,6 +96,42 @@ def other_scales(
             )
             doubts.append(Doubt(f"scale {term}", points.count(), message))
     return doubts
+
+
+def mostly_fails(rows: pd.DataFrame, scale: Scale) -> list[Doubt]:
+    """Where only the fails have points, or points only say right or wrong, the scale is not in doubt."""
+    failed = int(((rows.status == "failed") & rows.points.notna()).sum())
+    graded = int(rows.status.isin(["passed", "failed"]).sum())
+    if scale.letters or failed <= max(MOSTLY * graded, ONE_CLASS) or rows.points.nunique() <= 2:
+        return []
+    message = (
+        f"{failed:,} of {graded:,} grades fail on the scale {scale}. It is written WORST..BEST: "
+        f"is it {scale.best:g}..{scale.worst:g}, or is the pass mark another?"
+    )
+    return [Doubt("mostly fails", failed, message)]
+
+
+def seasons_out_of_order(rows: pd.DataFrame, before: Collection[int], in_file: Collection[int]) -> list[Doubt]:
+    """Neighbouring terms share the most students. A term that was confirmed once is not asked about again."""
+    spring, fall = SEASONS["Spring"] * 10, SEASONS["Fall"] * 10
+    years = [term - fall for term in sorted(in_file) if term % YEAR == fall]
+    whole = [year for year in years if {year + spring, year + YEAR + spring, year + YEAR + fall} <= set(in_file)]
+    whole = whole[-YEARS_COMPARED:]
+    if not whole or whole[-1] + YEAR + fall in before:
+        return []
+
+    def shared(earlier: int, later: int) -> int:
+        one, other = (rows.student_id[rows.term_order == term].unique() for term in (earlier, later))
+        return len(set(one) & set(other))
+
+    as_read = sum(shared(year + fall, year + YEAR + spring) for year in whole)
+    swapped = sum(shared(year + spring, year + YEAR + fall) for year in whole)
+    message = (
+        "More students go on from a Spring to next year's Fall than from a Fall to next year's Spring. Does Fall come "
+        "first in its year? South of the equator, set `Autumn = 3` and `Spring = 8` under [terms.seasons]. "
+        'If the years are academic ones, set `year_is` to "start" or "end" under [terms].'
+    )
+    return [Doubt("seasons", 1, message)] if swapped > max(SWAPPED_RATIO * as_read, ONE_CLASS) else []
 
 
 def lost_zeros(kind: str, twins: Mapping[str, str]) -> list[Doubt]:

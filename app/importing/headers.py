@@ -32,6 +32,7 @@ _NAMES: dict[Field, str] = {
     "title": "coursetitle shrtckncrsetitle scbcrsetitle stctitle coursetitlelong | title coursename | descr",
     "institution": "institution | institutionname | institutionid institutioncode | university | inst unitid opeid",
     "section": "section | sectionid sectionnumber sectionno sectioncode classsection coursesection sec sect | crn",
+    "attempt": "attemptnumber attemptno attemptnbr | attempt sitting versuch",
     "prerequisites": "prerequisites prerequisite prereqs prereq requires",
     "corequisites": "corequisites corequisite coreqs coreq",
     "strict_corequisites": "strictcorequisites",
@@ -46,7 +47,7 @@ _NAMES: dict[Field, str] = {
 }
 _TIERS = {field: [set(tier.split()) for tier in names.split("|")] for field, names in _NAMES.items()}
 # These only help to read other fields, so any one of several columns will do.
-_HINTS = {"section", "institution"}
+_HINTS = {"section", "institution", "attempt"}
 _SIGNATURES: dict[Preset, set[str]] = {
     "pdp": {"academicyear", "courseprefix", "coursenumber", "numberofcreditsattempted"},
     "midfield": {"mcid"},

@@ -93,7 +93,7 @@ def _grade_meanings(fields: Fields, grading: Grading) -> dict[str, tuple[Meaning
     if codes := [*unknown, *_doubtful_letters(list(meanings), unknown, grading)]:
         raise _unknown_codes(fields, column, codes, "grades", f"{_CHOICES}. The scale is {grading.scale}")
     scale = grading.scale
-    heights = [((points - scale.worst) / scale.span, n) for (points, _), n in meanings.values() if points is not None]
+    heights = [(scale.height(points), n) for (points, _), n in meanings.values() if points is not None]
     if sum(n for _, n in heights) >= 20 and max(heights)[0] <= 0.2 and len(heights) > 2:
         raise CoursecastError(
             f"Every grade in {fields.source.name} is near the bottom of the scale {scale}. Is it on another?"

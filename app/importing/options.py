@@ -14,6 +14,7 @@ Field = Literal[
     "student_id", "course_id", "subject", "number", "grade", "outcome", "term", "year", "credits", "major",
     "second_major", "department", "title", "institution", "prerequisites", "terms_offered", "equivalent_to", "retired",
     "section", "corequisites", "strict_corequisites", "minimum_grade", "concurrent", "repeatable", "capacity", "key",
+    "attempt",
 ]  # fmt: skip
 Preset = Literal["pdp", "midfield", "datashop"]
 Duplicates = Literal["keep", "first", "last"]

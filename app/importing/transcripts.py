@@ -68,6 +68,10 @@ def import_transcripts(
     summary.doubts += guards.lost_results(changes, before, rules.terms, regraded and snapshot)
     summary.doubts += guards.new_strays(before, after, rules.terms)
     summary.doubts += guards.other_scales(rows, rules.grading.scale, before, after, rules.terms)
+    if rules.terms.style == "seasons":
+        summary.doubts += guards.seasons_out_of_order(rows, before, in_file)
+    if not before:
+        summary.doubts += guards.mostly_fails(rows, rules.grading.scale)
     if changes.added or changes.changed or changes.removed:
         revise(connection)
     return after

@@ -29,6 +29,8 @@ DATE = re.compile(
 ORDINALS = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "first": 1, "second": 2, "third": 3, "1st": 1, "2nd": 2, "3rd": 3}
 _SPAN = re.compile(r"(?<![0-9])((?:19|20)[0-9]{2}) ?[-/] ?((?:19|20)?[0-9]{2})(?![0-9])")
 _SHORT_SPAN = re.compile(r"(?<![0-9])([0-9]{2}) ?[-/] ?([0-9]{2})(?![0-9])")
+# 2026/7 and 202627. One of them alone could as well be a year and a term.
+_TERSE_SPAN = re.compile(r"(?<![0-9])((?:19|20)[0-9]{2})(/[0-9]|[0-9]{2})(?![0-9])")
 # Two-digit years from this one on are of the last century.
 _OLDEST_SHORT_YEAR = 60
 
@@ -44,6 +46,20 @@ def year_span(text: str) -> tuple[int, str] | None:
         return None
     first = int(span[1]) if len(span[1]) == 4 else full_year(int(span[1]))
     return (first, without(span)) if int(span[2]) in (first + 1, (first + 1) % 100) else None
+
+
+def spelled_out(text: str) -> str:
+    """With an academic year such as 2026/7 or 202627 written as 2026/2027."""
+    span = _TERSE_SPAN.search(text)
+    if not span or not str(following := int(span[1]) + 1).endswith(span[2].lstrip("/")):
+        return text
+    return f"{text[: span.start()]}{span[1]}/{following}{text[span.end() :]}"
+
+
+def are_terse_spans(texts: list[str]) -> bool:
+    """A year and a term can look like one by chance, but not in every term of several years."""
+    spans = [year_span(spelled_out(text)) for text in texts]
+    return all(spelled_out(text) != text for text in texts) and len({span[0] for span in spans if span}) > 1
 
 
 def without(match: re.Match[str]) -> str:

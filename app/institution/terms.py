@@ -24,8 +24,10 @@ from app.institution.term_text import (
     SHORT_YEAR,
     SPELLINGS,
     STARTS,
+    are_terse_spans,
     full_year,
     letters,
+    spelled_out,
     without,
     year_span,
 )  # fmt: skip
@@ -50,6 +52,8 @@ class TermRules(BaseModel):
     year_is: Literal["calendar", "start", "end"] | None = None
     # The digits after the year in a code such as 202410; 0 where a separator stands between, as in 2016-1.
     code_digits: Annotated[int, Field(ge=0, le=3)] = 0
+    # Whether academic years are written like 2026/7 or 202627.
+    terse_years: bool = False
     # For dates: how many months on, from each month, is the one that stands for its term.
     month_shifts: dict[Month, int] = {}
 
@@ -108,7 +112,9 @@ class TermRules(BaseModel):
             return (int(text) // 10 + 1) * YEAR + int(text) % 10
         style, place = self._read(text)
         if self.style and style != self.style and {style, self.style} != {"seasons", "dates"}:
-            advice = ". If a code is a season, add its month to --settings, as `S1 = 6` under [terms.seasons]"
+            advice = (
+                '. Give each season\'s month in --settings, as `"Semester 1" = 3` or `S1 = 6` under [terms.seasons]'
+            )
             advice *= "seasons" in (style, self.style)
             raise ValueError(f"cannot be put in order with terms such as {self.example!r}{advice}")
         return place
@@ -156,11 +162,16 @@ class TermRules(BaseModel):
 
     @cached_property
     def _months(self) -> dict[str, int]:
-        return SPELLINGS | {letters(fold(name)): month for name, month in self.seasons.items()}
+        named = {fold(name): month for name, month in self.seasons.items()}
+        # Terms are read without words such as "Semester", so the names in the settings must be too.
+        bare = {letters(FILLER.sub(" ", name)): month for name, month in named.items() if self.style != "numbered"}
+        return bare | SPELLINGS | {letters(name): month for name, month in named.items()}
 
     def _first_settled(self, texts: list[str]) -> Self:
         german = GERMAN_SEASONS if any(GERMAN.search(text) for text in texts) else {}
-        named = self.model_validate(self.model_dump() | {"seasons": german | self.seasons})
+        terse = self.terse_years or are_terse_spans(texts)
+        named = self.model_validate(self.model_dump() | {"seasons": german | self.seasons, "terse_years": terse})
+        texts = list(map(spelled_out, texts)) if terse else texts
         style, digits = named._style(texts), self.code_digits
         codes = [text for text in texts if text.isdecimal()]
         if style == "numbered" and {len(code) for code in codes} & {5, 6, 7}:
@@ -178,7 +189,8 @@ class TermRules(BaseModel):
         if all(re.fullmatch(r"[0-9]{1,4}", text) for text in texts):
             return style_of_numbers(sorted({int(text) for text in texts}), self.per_year)
         spans = [year_span(text) for text in texts]
-        if all(span and not span[1].strip() for span in spans) and any(not 2000 <= s[0] < 2012 for s in spans if s):
+        could_be_months = not self.terse_years and all(2000 <= span[0] < 2012 for span in spans if span)
+        if all(span and not span[1].strip() for span in spans) and not could_be_months:
             return "academic_years"
         styles = [style for style, _ in self.model_copy(update={"day_first": True})._readings(texts)]
         # A code such as 2020S1 is a season of its own where others are named.
@@ -219,7 +231,7 @@ class TermRules(BaseModel):
     def _read(self, text: str) -> tuple[Style, int]:
         if match := DATE.fullmatch(text):
             return "dates", self._date(match)
-        text = FILLER.sub(" ", text)
+        text = FILLER.sub(" ", spelled_out(text) if self.terse_years or self.style == "academic_years" else text)
         if (span := year_span(text)) and (span[1].strip() or self.style == "academic_years"):
             return self._in_year(*span, "start") if span[1].strip() else ("academic_years", span[0] * YEAR)
         if code := re.fullmatch(r"((?:19|20)[0-9]{2})([0-9]{1,3})", text):

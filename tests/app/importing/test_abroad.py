@@ -1,0 +1,87 @@
+"""Exports from outside the US: other spellings of years, other seasons, resits and reversed scales."""
+
+import pytest
+
+from app.institution.terms import TermRules
+from tests.support import CommandError
+
+HEADER = "student,course,term,grade\n"
+PERCENT = "--scale=0..100", "--pass-mark=40"
+
+
+@pytest.mark.parametrize(
+    "years", [["2028/9", "2029/0", "2030/1"], ["202829", "202930", "203031"], ["2005/6", "2006/7"]]
+)
+def test_terse_academic_years_are_one_term_a_year(years):
+    rules = TermRules().settle(years)
+    assert [rules.place(year) for year in years] == [int(year[:4]) * 1000 for year in years]
+
+
+def test_semesters_of_terse_academic_years_keep_their_places():
+    labels = ["2028/9 SEM1", "2028/9 SEM2", "2029/0 SEM1"]
+    assert list(map(TermRules().settle(labels).place, labels)) == [2028001, 2028002, 2029001]
+
+
+@pytest.mark.parametrize("labels", [["2020/1", "2020/2", "2021/1", "2021/2"], ["201920"], ["201920", "202020"]])
+def test_a_year_and_a_term_are_not_taken_for_an_academic_year(labels):
+    assert TermRules().settle(labels).style == "numbered"
+
+
+def test_numbered_semesters_can_be_given_months_beside_a_summer():
+    labels = ["Semester 1 2024", "Semester 2 2024", "Summer Semester 2024", "Semester 1 2025"]
+    rules = TermRules(seasons={"Semester 1": 3, "Semester 2": 7, "Summer": 11}).settle(labels)
+    assert list(map(rules.place, labels)) == [2024030, 2024070, 2024110, 2025030]
+    assert rules.label(2026030) == "Semester 1 2026"
+
+
+def cohorts(first, second, years_later):
+    """Each year's thirty students stay for two terms."""
+    return HEADER + "".join(
+        f"{year}{n},A 1,{first} {year},A\n{year}{n},A 2,{second} {year + years_later},B\n"
+        f"{year}{n},A 3,{first} {year + 1},B\n"
+        for year in range(2020, 2024)
+        for n in range(30)
+    )
+
+
+def test_seasons_in_the_usual_order_are_not_questioned(site):
+    assert "Check" not in site.load(cohorts("Fall", "Spring", 1))
+
+
+def test_southern_seasons_are_questioned_until_they_have_months(site):
+    export = cohorts("Autumn", "Spring", 0)
+    with pytest.raises(CommandError, match="Does Fall come first in its year"):
+        site.load(export)
+    settings = site.write("settings.toml", "[terms.seasons]\nAutumn = 3\nSpring = 8\n")
+    assert "Autumn 2020, Spring 2020, Autumn 2021" in site.load(export, "--settings", settings)
+
+
+def resits(header, *sittings):
+    rows = (f"{n},A 1,2024-25,{sitting}\n" for n in range(12) for sitting in sittings)
+    return header + "".join(rows)
+
+
+@pytest.mark.parametrize("options", [(), ("--duplicates", "keep")])
+def test_numbered_attempts_are_stored_in_their_order(site, options):
+    site.load(resits("student,course,term,grade,Attempt\n", "40,10", "30,2", "30,1"), *PERCENT, *options)
+    stored = site.query("SELECT attempt, points FROM attempts WHERE student_id = '0' ORDER BY attempt")
+    assert stored == [(1, 30), (2, 30), (3, 40)]
+
+
+def test_the_last_attempt_goes_by_its_number(site):
+    site.load(resits("student,course,term,grade,Versuch\n", "40,2", "30,1"), *PERCENT, "--duplicates", "last")
+    assert site.query("SELECT DISTINCT points FROM attempts") == [(40,)]
+
+
+def test_attempts_listed_newest_first_with_no_number_are_refused(site):
+    with pytest.raises(CommandError, match="newest first: 12 fails follow a pass"):
+        site.load(resits(HEADER, "40", "30"), *PERCENT, "--duplicates", "keep")
+    site.load(resits(HEADER, "30", "40"), *PERCENT, "--duplicates", "keep")
+    assert site.query("SELECT count(*) FROM attempts") == [(24,)]
+
+
+def test_a_scale_given_the_wrong_way_round_is_questioned(site):
+    export = HEADER + "".join(f"{n},A 1,WS 2024/25,{[1, 2, 2.3, 3, 3.7, 5][n % 6]}\n" for n in range(60))
+    with pytest.raises(CommandError, match=r"50 of 60 grades fail .* is it 5\.\.1"):
+        site.load(export, "--scale=1..5", "--pass-mark=4")
+    assert "Check" not in site.load(export, "--scale=5..1", "--pass-mark=4")
