@@ -179,7 +179,18 @@ class Adviser:
         if department:
             is_open &= self.in_department(department)
         student, index, score = top(scores * is_open - ~is_open, limit)
-        return self._list(cases, student, index), score
+        return self._with_lacking_prerequisites(cases, self._list(cases, student, index)), score
+
+    def _with_lacking_prerequisites(self, cases: Caseload, listed: Listing) -> Listing:
+        """A registration stands even where its prerequisite has since been failed, and the adviser must see that."""
+        registered = np.flatnonzero(listed.columns["registered"])
+        if not (len(registered) and self.eligibility.groups):
+            return listed
+        lacks = self.eligibility.lacks_prerequisite(cases.states, listed.student[registered], listed.index[registered])
+        obstacles = np.full(len(listed.index), None, object)
+        for entry in registered[lacks]:
+            obstacles[entry] = self.eligibility.unmet(cases.states, listed.student[entry], listed.index[entry])
+        return listed.with_columns(obstacles=obstacles)
 
     def _list(self, cases: Caseload, student: Array, index: Array) -> Listing:
         columns = {

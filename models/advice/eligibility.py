@@ -7,7 +7,7 @@ import numpy as np
 
 from models.arrays import Array, changes, runs
 from models.data.records import NO_TERM, YEAR, Course, Requisite
-from models.data.transcripts import AttemptColumns, numbered
+from models.data.transcripts import PASSED, AttemptColumns, numbered
 from models.data.vocabulary import current_ids
 from models.tasks.forecaster import Forecaster
 
@@ -53,6 +53,7 @@ class Eligibility:
         self, forecaster: Forecaster, catalogue: Mapping[str, Course], latest: int, registered: Collection[str] = ()
     ) -> None:
         manifest, vocabulary = forecaster.manifest, forecaster.manifest.vocabulary
+        self.vocabulary = vocabulary
         self.latest, self.scale, self.current = latest, manifest.scale, current_ids(catalogue)
         self.courses = [catalogue.get(course_id) or Course(course_id) for course_id in vocabulary.course_ids]
         idle = forecaster.facts.last_term.numpy() <= manifest.calendar.last - RETIRED_AFTER
@@ -80,13 +81,15 @@ class Eligibility:
         self._read_seasons(manifest.calendar.seasons)
 
     def states(self, attempts: AttemptColumns, term: int) -> CourseStates:
-        """A course once done stays done; otherwise the latest attempt counts."""
+        """A course once done stays done; otherwise the latest attempt counts. A low pass leaves the course open."""
         student, other = attempts.student, len(self.numbers)
         number, own = numbered(attempts.course_ids, self.numbers, other), _STATE_OF_STATUS[attempts.status]
         if term != NO_TERM and (under_way := own == UNDER_WAY).any():
             own[under_way & self.lapsed(attempts.term)] = ATTEMPTED
             own[under_way & (attempts.term == term)] = REGISTERED
             own[under_way & (attempts.term > term)] = UNTRIED
+        is_low = self._low_passes(attempts)
+        own[is_low] = ATTEMPTED
         cells = student * (other + 1) + number
         last_first = np.lexsort((own == DONE, own != UNTRIED, cells))[::-1]
         deciding = last_first[changes(cells[last_first])]
@@ -94,8 +97,9 @@ class Eligibility:
         state.put(cells[deciding], own[deciding])
         tried = np.zeros(state.shape, bool)
         tried.put(cells[(own == ATTEMPTED) | (own == DONE)], True)
-        held = np.flatnonzero((own >= REGISTERED) & (state.take(cells) >= REGISTERED))
-        met = self._met(student[held], number[held], own[held], attempts.points[held])
+        held = (own >= REGISTERED) & (state.take(cells) >= REGISTERED)
+        counting = np.flatnonzero(held | is_low)
+        met = self._met(student[counting], number[counting], own[counting], attempts.points[counting])
         return CourseStates(state, tried, (student[held], number[held]), met)
 
     def lapsed(self, terms: Array | int) -> Array:
@@ -121,13 +125,18 @@ class Eligibility:
         is_open[student[row], self.closed_by_link[link]] = False
         return is_open if term is None else self._with_requisites(is_open, states.met)
 
-    def open_after(self, held: Array, term: int) -> Array:
-        """The courses whose requisites one student would meet in `term`, having passed the known courses `held`."""
-        number = self.number_of[held]
-        met = self._met(
-            np.zeros(len(number), np.int64), number, np.full(len(number), DONE), np.full(len(number), np.nan)
-        )
-        return np.asarray(self._with_requisites(self.offered(term)[None].copy(), met)[0])
+    def open_after(self, met: set[int], passed: Array, term: int) -> Array:
+        """The courses open in `term` to one student who has `met` some groups, and then `passed` some known courses."""
+        _, links = self.meeting.follow(self.number_of[passed])
+        groups = np.array(list(met.union(self.group_of_link[links].tolist())), np.int64)
+        return np.asarray(self._with_requisites(self.offered(term)[None].copy(), (np.zeros_like(groups), groups))[0])
+
+    def lacks_prerequisite(self, states: CourseStates, student: Array, index: Array) -> Array:
+        """For each `student`, whether the course at `index` has a prerequisite that they do not meet."""
+        own, group = states.met
+        met = np.sort(((own << 32) + self.group_owner[group])[~self.is_joint[group]])
+        wanted = (student << 32) + index
+        return np.asarray(met.searchsorted(wanted, "right") - met.searchsorted(wanted) < self.strict_groups[index])
 
     def held_as(self, state: Array, index: int) -> list[str]:
         """The course's probable other codes that are done or under way, in one student's `state`."""
@@ -146,11 +155,19 @@ class Eligibility:
             found.append(("retired", "Retired." if course.retired else "Nobody has enrolled for four years."))
         elif term is not None and not self.offered(term)[index]:
             found.append(("not_offered", "Not offered in that term."))
-        if term is not None:
-            met = set(states.met[1][states.met[0] == student].tolist())
-            unmet = [group for group in np.flatnonzero(self.group_owner == index).tolist() if group not in met]
-            found += [_unmet(self.groups[group]) for group in unmet]
-        return [{"code": code, "detail": detail} for code, detail in found]
+        obstacles = [{"code": code, "detail": detail} for code, detail in found]
+        return obstacles if term is None else obstacles + self.unmet(states, student, index)
+
+    def unmet(self, states: CourseStates, student: int, index: int) -> list[dict[str, str]]:
+        met = set(states.met[1][states.met[0] == student].tolist())
+        groups = np.flatnonzero(self.group_owner == index).tolist()
+        return [_as_obstacle(self.groups[group]) for group in groups if group not in met]
+
+    def _low_passes(self, attempts: AttemptColumns) -> Array:
+        if not self.vocabulary.retaken_below:
+            return np.zeros(len(attempts.student), bool)
+        index, grade = numbered(attempts.course_ids, self.vocabulary.index), self.scale.height(attempts.points)
+        return np.asarray((attempts.status == PASSED) & (index >= 0) & self.vocabulary.is_too_low(index, grade))
 
     def _met(self, student: Array, number: Array, state: Array, points: Array) -> tuple[Array, Array]:
         if not self.groups:
@@ -215,14 +232,14 @@ class Eligibility:
         return _Links([self.numbers[key] for key in course_ids], len(self.numbers) + 1)
 
 
-def _unmet(group: tuple[Requisite, ...]) -> tuple[str, str]:
+def _as_obstacle(group: tuple[Requisite, ...]) -> dict[str, str]:
     def named(choice: Requisite) -> str:
         return choice.course_id + ("" if choice.minimum is None else f" with {choice.minimum:g} or better")
 
     needed = " or ".join(map(named, group))
     if any(choice.concurrent for choice in group):
-        return "corequisite", f"Needs {needed}, before or in the same term."
-    return "prerequisite", f"Needs {needed}."
+        return {"code": "corequisite", "detail": f"Needs {needed}, before or in the same term."}
+    return {"code": "prerequisite", "detail": f"Needs {needed}."}
 
 
 def _other_codes(renumberings: list[tuple[str, str]], index: Mapping[str, int]) -> dict[int, list[str]]:

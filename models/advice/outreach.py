@@ -48,7 +48,7 @@ def in_calling_order(found: Iterable[Contact], order: Order) -> list[Contact]:
 def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | None]) -> list[str]:
     """The weightiest first. `label` names a term."""
     present, attempts = adviser.present, contact.record.attempts
-    past = [own for own in attempts if own.term < present.coming and own.status != Status.TRANSFER]
+    past = _last_sittings(own for own in attempts if own.term < present.coming and own.status != Status.TRANSFER)
     ended = [own for own in past if own.status in (Status.PASSED, Status.FAILED, Status.WITHDRAWN)]
     attempted = [own for own in past if own.status != Status.AUDIT]
     running = [own for own in attempted if own.term == present.latest and present.running]
@@ -77,6 +77,11 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
     if len({own.term for own in past}) == 1 and contact.standing.kind == "enrolled":
         found.append("has been here one term")
     return found[:MOST_REASONS]
+
+
+def _last_sittings(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """A course that was sat twice in a term is one course, and the later result stands."""
+    return list({(own.term, own.course_id): own for own in attempts}.values())
 
 
 def _is_back_from_a_break(past: list[Attempt], calendar: Calendar) -> bool:

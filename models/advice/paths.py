@@ -12,7 +12,7 @@ from models.arrays import Array
 from models.data.dataset import FINISHING_SHARE
 from models.data.records import SMALLEST_GROUP, YEAR
 from models.errors import UnsupportedError
-from models.estimators.scheduling import CORE_SHARE, Path, Programme, Rules
+from models.estimators.scheduling import CORE_SHARE, Path, Programme, Rules, Start
 from models.tasks.grades import GradeTask
 from models.tasks.passing import PassTask
 from models.tasks.paths import PathTask
@@ -25,32 +25,36 @@ PART_TIME_SHARE = 0.65
 
 
 class CatalogueRules(Rules):
-    def __init__(self, adviser: Adviser, cases: Caseload, share: Array) -> None:
+    def __init__(self, adviser: Adviser, cases: Caseload, share: Array, under_other_code: Array) -> None:
         self.eligibility, self.index, self.share = adviser.eligibility, adviser.vocabulary.index, share
-        # Groups that the record meets, perhaps with courses that the model does not know.
+        # Groups that the record meets, with its grades, and perhaps with courses that the model does not know.
         self.met = set(cases.states.met[1].tolist())
+        self.under_other_code = under_other_code
 
-    def is_open(self, held: Array, term: int) -> Array:
-        return self.eligibility.open_after(held, term)
+    def is_open(self, placed: Array, term: int) -> Array:
+        return self.eligibility.open_after(self.met, placed | self.under_other_code, term)
 
-    def with_requisites(self, courses: list[int], held: Array) -> list[int]:
-        """For each group that the path would not meet, it gains the choice that most graduates took."""
+    def with_requisites(self, courses: list[int], start: Start) -> list[int]:
+        """A group that would stay unmet adds a course: one passed with too low a grade, or else the commonest."""
         courses = [course for course in courses if not self.eligibility.retired[course]]
         for course in courses:
             for choices in self._groups(course):
-                if choices and not any(held[choice] or choice in courses for choice in choices):
-                    courses.append(max(choices, key=lambda choice: self.share[choice]))
+                if choices and {*courses, *start.registered}.isdisjoint(choices):
+                    retired = self.eligibility.retired
+                    courses.append(max(choices, key=lambda own: (not retired[own], start.held[own], self.share[own])))
         return courses
 
-    def alongside(self, course: int, held: Array, waiting: list[int]) -> list[int]:
-        joint = [choices for choices in self._groups(course, joint=True) if not held[choices].any()]
+    def alongside(self, course: int, placed: Array, waiting: list[int]) -> list[int]:
+        joint = [choices for choices in self._groups(course, joint=True) if not placed[choices].any()]
         return [own[0] for choices in joint if (own := [choice for choice in choices if choice in waiting])]
 
     def _groups(self, course: int, joint: bool = False) -> list[list[int]]:
+        """The known choices in each of the course's groups that the record leaves unmet."""
         rules = self.eligibility
         numbers = np.flatnonzero((rules.group_owner == course) & (rules.is_joint | (not joint))).tolist()
         groups = [rules.groups[number] for number in numbers if number not in self.met]
-        return [[self.index[own.course_id] for own in group if own.course_id in self.index] for group in groups]
+        known = [[self.index[own.course_id] for own in group if own.course_id in self.index] for group in groups]
+        return [choices for choices in known if not self.under_other_code[choices].any()]
 
 
 def programmes(adviser: Adviser) -> list[str]:
@@ -71,19 +75,21 @@ def path_through(adviser: Adviser, cases: Caseload, major: str) -> Item:
     history = cases.history
     share, start = curriculum.share, task.start(history.where(~history.attended | (history.term < cases.term)))
     # A grade that is over a year late holds no place, and a course's other code does.
-    state = cases.states.state[0]
-    start.held = state[eligibility.number_of] >= UNDER_WAY
+    state, under_other_code = cases.states.state[0], np.zeros_like(start.held)
     for index in eligibility.other_codes:
-        start.held[index] |= bool(eligibility.held_as(state, index))
+        under_other_code[index] = bool(eligibility.held_as(state, index))
+    start.held = (state[eligibility.number_of] >= UNDER_WAY) | under_other_code
+    start.held[history.course[history.low_passes(adviser.vocabulary)]] = True
     for old, new in eligibility.renumberings:
         start.owed[new] |= start.owed[old]
     start.credits *= start.held
     start.registered = cases.query.registered.course.tolist()
-    path = curriculum.path(start, cases.term, CatalogueRules(adviser, cases, share))
+    path = curriculum.path(start, cases.term, CatalogueRules(adviser, cases, share, under_other_code))
     listed = np.array([course for _, courses, _ in path.terms for course in courses] + path.unplaced, np.int64)
     entries = {index: _entry(adviser, index, share) for index in listed.tolist()}
     for index, entry in entries.items():
-        entry |= {"retake": bool(start.owed[index]), "registered": index in start.registered}
+        is_again = start.held[index] and not eligibility.repeatable[index]
+        entry |= {"retake": bool(start.owed[index] or is_again), "registered": index in start.registered}
     outcomes = Outcomes(adviser, cases, Listing(np.zeros(len(listed), np.int64), listed, {"index": listed}))
     for kind, answer in ((GradeTask, outcomes.grades), (PassTask, outcomes.passes)):
         for found in answer().items(1)[0] if len(listed) and adviser.forecaster.get(kind) else ():
@@ -139,7 +145,7 @@ def _remarks(adviser: Adviser, cases: Caseload, major: str, curriculum: Programm
 def _own_load(adviser: Adviser, cases: Caseload) -> float:
     """The heavier of the student's last two main terms."""
     history, seasons = cases.query.history, adviser.manifest.calendar.main_seasons
-    main = history.where(history.attended & np.isin(history.term % YEAR, seasons))
+    main = history.where(history.takes_seat & np.isin(history.term % YEAR, seasons))
     loads = np.bincount(main.terms_after, adviser.vocabulary.credits_of(main.course, main.credits))
     # A course that the model does not know is missing from these rows.
     return float(loads[:2].max(initial=0)) if len(cases.history) == len(cases.attempts.student) else 0.0

@@ -10,7 +10,7 @@ from models.advice.adviser import Adviser
 from models.advice.listing import Item, Listing
 from models.advice.outcomes import Outcomes
 from models.arrays import Array
-from models.data.records import NO_TERM, Attempt, Record, Status
+from models.data.records import NO_TERM, YEAR, Attempt, Record, Status
 from models.estimators.intervals import SHARES, GradeForecast
 from models.estimators.outcomes import Evidence
 from models.tasks.grades import GradeTask
@@ -68,10 +68,7 @@ class TermPlan:
         self.known = [own for own in self.courses if own.course_id in adviser.vocabulary.index]
         self.is_open = np.array([own.status == Status.IN_PROGRESS for own in self.known], bool)
         earlier = [attempt for attempt in record.attempts if attempt not in courses and attempt.term <= term]
-        # For obstacles, every course of the term stands as a registration. Without terms there are none to show.
-        together = [own._replace(points=None, status=Status.IN_PROGRESS) for own in self.courses if term]
-        ahead = adviser.read([replace(record, attempts=earlier + together)], term)
-        listed = adviser.named(ahead, [own.course_id for own in self.known])
+        listed = _with_obstacles(adviser, replace(record, attempts=earlier), self.courses, term)
         on_record = [
             adviser.vocabulary.index.get(own.course_id, -1) for own in stored.attempts if term and own.term == term
         ]
@@ -110,7 +107,7 @@ class TermPlan:
         adviser, listed = self.adviser, self.outcomes.listed
         support = self.forecaster.facts.graded_students.numpy()[listed.index]
         points = np.array([own.points for own in self.known], float)
-        forecast, certain = self.outcomes.forecast(), (points - adviser.scale.worst) / adviser.scale.span
+        forecast, certain = self.outcomes.forecast(), adviser.scale.height(points)
         forecast = GradeForecast(np.where(self.is_open, forecast.estimate, certain), forecast.std * self.is_open)
         graded = np.where(self.is_open, support > 0, np.isfinite(points))
         if not graded.any():
@@ -148,6 +145,37 @@ class TermPlan:
         detail = f"This is {load:g} {vocabulary.unit}, and 99 students in 100 carry at most {heaviest:g}."
         detail += " The figures do not allow for that."
         return [{"code": "load", "detail": detail}]
+
+
+def taken_in(record: Record, term: int) -> list[Attempt]:
+    """Transfer credit may be dated in a term, but it is no part of it."""
+    return [own for own in record.attempts if own.term == term and own.status != Status.TRANSFER]
+
+
+def conflicts(adviser: Adviser, stored: Record, changed: Record, plan_term: int | None) -> list[Item]:
+    """The obstacles that the changes bring to the terms ahead, other than the plan's."""
+
+    def obstacles(record: Record, term: int) -> dict[str, list[Item]]:
+        courses = [own for own in taken_in(record, term) if own.status != Status.WITHDRAWN]
+        earlier = [own for own in record.attempts if own.term <= term and own not in courses]
+        listed = _with_obstacles(adviser, replace(record, attempts=earlier), courses, term)
+        return dict(zip(listed.columns["course_id"], listed.columns["obstacles"], strict=True))
+
+    present, unchanged, found = adviser.present, set(stored.attempts), []
+    terms = {own.term for own in changed.attempts if own.term <= present.coming + YEAR or own not in unchanged}
+    for term in sorted(own for own in terms if own > present.latest and own != plan_term):
+        before = obstacles(stored, term)
+        for course_id, after in obstacles(changed, term).items():
+            if new := [own for own in after if own not in before.get(course_id, [])]:
+                found.append({"term": term, "course_id": course_id, "obstacles": new})
+    return found
+
+
+def _with_obstacles(adviser: Adviser, earlier: Record, courses: Sequence[Attempt], term: int) -> Listing:
+    """Every course of the term stands as a registration. Without terms there are none to show."""
+    together = [own._replace(points=None, status=Status.IN_PROGRESS) for own in courses if term]
+    ahead = adviser.read([replace(earlier, attempts=earlier.attempts + together)], term)
+    return adviser.named(ahead, [own.course_id for own in courses])
 
 
 def planned_term(adviser: Adviser, changes: Sequence[Attempt]) -> int | None:

@@ -15,6 +15,8 @@ from models.tasks.progress import ProgressTask
 
 # Those who take a course with so many years' credits behind them are no beginners.
 MIDWAY_YEARS = 1.5
+# But a course that gives this share of its places to first-years is one for any year.
+OPEN_TO_ALL_SHARE = 0.3
 NO_SUCH_SEASON = "The records have no term of this season, so these chances are for a term of any season."
 PATH_NOTE = "This is what recent graduates did, not a degree audit. Check the major's own rules before acting on it."
 _NOT_CURRENT = {
@@ -92,8 +94,10 @@ def _begins_midway(adviser: Adviser, record: Record) -> bool:
     if not task or record.completions or any(own.status == Status.TRANSFER for own in attempts):
         return False
     first = numbered([own.course_id for own in attempts if own.term == attempts[0].term], adviser.vocabulary.index)
-    years = task.features.seniority.numpy()[first[first >= 0]] / len(adviser.manifest.calendar.main_seasons)
-    return len(years) > 1 and bool(np.median(years) >= MIDWAY_YEARS)
+    first = first[first >= 0]
+    years = task.features.seniority.numpy()[first] / len(adviser.manifest.calendar.main_seasons)
+    shares = adviser.forecaster.facts.first_year_share.numpy()[first]
+    return len(first) > 1 and bool(np.median(years) >= MIDWAY_YEARS and np.median(shares) < OPEN_TO_ALL_SHARE)
 
 
 def why_no_progress(

@@ -12,13 +12,12 @@ from models.data.calendar import Calendar
 from models.data.declarations import Declarations
 from models.data.gaps import DegreeGaps, truncated_at, whole_careers
 from models.data.records import FEWEST_GRADED, NO_TERM, SMALLEST_GROUP, YEAR, Course, Record, Scale, TermMajor
+from models.data.repeats import find_repeats
 from models.data.terms import Present, TermSize
 from models.data.transcripts import CONCEALED, FAILED, IN_PROGRESS, PASSED, Transcripts, by_column, concatenate, encode
 from models.data.vocabulary import Vocabulary
 from models.errors import UnsupportedError
 
-# A course is repeatable if this share of those who passed it took it again. A few do so anywhere, to raise a grade.
-REPEATING_SHARE = 0.2
 # A course is taken pass/fail in a term if fewer than this share of its passes have a grade, and most fails do.
 GRADED_PASSES_SHARE = 0.25
 # Where fewer students than this share ever changed major, the export has copied each one's last onto every row.
@@ -148,7 +147,7 @@ def build_dataset(
     graded = rows.where(np.isfinite(rows.grade)).students_by_course(len(vocabulary))
     judged = rows.where(np.isfinite(rows.passed)).students_by_course(len(vocabulary))
     _conceal_small_courses(rows, graded, judged)
-    vocabulary.repeatable = _repeatable(rows, vocabulary, catalogue)
+    vocabulary.repeatable, vocabulary.retaken_below = find_repeats(rows, vocabulary.course_ids, catalogue)
     vocabulary.credits = _usual_credits(rows, vocabulary, catalogue)
     calendar = Calendar.build(present, np.append(np.unique(rows.term), present.coming))
     return Dataset(rows, vocabulary, calendar, scale, present, records, student_ids, graded, judged)
@@ -184,20 +183,6 @@ def _conceal_small_courses(rows: Transcripts, graded: Array, judged: Array) -> N
     """Such a row still says that the course was taken. No weight can then depend on how it went."""
     rows.grade[(graded < FEWEST_GRADED)[rows.course]] = np.nan
     rows.status[(judged < FEWEST_GRADED)[rows.course] & np.isfinite(rows.passed)] = CONCEALED
-
-
-def _repeatable(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[str, Course]) -> list[str]:
-    pair = rows.student * len(vocabulary) + rows.course
-    order = pair.argsort(kind="stable")
-    earlier, later = order[:-1], order[1:]
-    # The first half of a year-long course often stays in progress for good.
-    needs_no_retake = np.isin(rows.status[earlier], [PASSED, IN_PROGRESS])
-    again = (pair[earlier] == pair[later]) & (rows.term[earlier] < rows.term[later]) & needs_no_retake
-    repeaters = np.bincount(np.unique(pair[later[again]]) % len(vocabulary), minlength=len(vocabulary))
-    passers = rows.where(rows.status == PASSED).students_by_course(len(vocabulary))
-    observed = repeaters >= np.maximum(FEWEST_GRADED, REPEATING_SHARE * passers)
-    courses = zip(vocabulary.course_ids, observed, strict=True)
-    return [key for key, seen in courses if catalogue.get(key, Course(key)).can_repeat(seen)]
 
 
 def _usual_credits(rows: Transcripts, vocabulary: Vocabulary, catalogue: Mapping[str, Course]) -> list[float]:

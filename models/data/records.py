@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+lazy from models.arrays import Array
+
 # A term is the integer year * YEAR + season, so terms sort by time and subtract to years.
 YEAR = 1000
 NO_TERM = 0
@@ -100,9 +102,10 @@ class Scale(BaseModel):
     def passes(self, points: float) -> bool:
         return (points - self.pass_mark) * self.span >= 0
 
-    def height(self, points: float) -> float:
+    def height[Points: (float, Array)](self, points: Points) -> Points:
         """0 for the worst grade and 1 for the best, whichever way the scale runs."""
-        return (points - self.worst) / self.span
+        height: Points = (points - self.worst) / self.span
+        return height
 
     def __str__(self) -> str:
         if self.letters:

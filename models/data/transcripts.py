@@ -69,6 +69,11 @@ class Transcripts:
         return np.asarray(self.status != TRANSFER)
 
     @property
+    def takes_seat(self) -> Array:
+        """Nor does a resit within the term take a further one."""
+        return np.asarray(self.attended & (self.attempt != REPEAT))
+
+    @property
     def setback(self) -> Array:
         """True where the course was failed or withdrawn from."""
         return np.asarray((self.status == FAILED) | (self.status == WITHDRAWN))
@@ -99,10 +104,21 @@ class Transcripts:
         """0 for the rows of each student's last term, 1 for the term before, and so on."""
         return np.asarray(self.terms_enrolled.cumsum()[self.student] - self.opens_term.cumsum())
 
+    def low_passes(self, vocabulary: Vocabulary) -> Array:
+        """True where the course was passed, with a grade that students often take it again to raise."""
+        return np.asarray((self.status == PASSED) & vocabulary.is_too_low(self.course, self.grade))
+
     def has_course(self, student: Array, course: Array, among: Array) -> Array:
         """For each `student`, whether one of their rows that are True in `among` is of that `course`."""
         held, wanted = np.sort(((self.student << 32) + self.course)[among]), (student << 32) + course
         return np.asarray(held.searchsorted(wanted, "right") > held.searchsorted(wanted))
+
+    def follows(self, among: Array) -> Array:
+        """True where the student has an earlier row of the same course that is True in `among`."""
+        _, pair = np.unique((self.student << 32) + self.course, return_inverse=True)
+        first = np.full(len(self), len(self))
+        np.minimum.at(first, pair[among], np.flatnonzero(among))
+        return np.asarray(first[pair] < np.arange(len(self)))
 
     def students_by_course(self, courses: int) -> Array:
         pairs = np.sort(self.student * courses + self.course)
@@ -126,7 +142,10 @@ class Transcripts:
         """The records of the `students` that are True as they stood while their last term was running."""
         running = students[self.student] & self.in_last_term & self.attended
         grade = np.where(running, np.float32("nan"), self.grade)
-        return replace(self, grade=grade, status=np.where(running, np.int8(IN_PROGRESS), self.status))
+        hidden = replace(self, grade=grade, status=np.where(running, np.int8(IN_PROGRESS), self.status))
+        # A resit's row would give away that the first sitting was failed.
+        is_resit = running & (self.attempt == REPEAT)
+        return hidden.where(~is_resit) if is_resit.any() else hidden
 
     def marks(self, courses: int) -> Array:
         """Students x courses: True where there is a row."""
@@ -204,7 +223,7 @@ def encode(
         dated = np.flatnonzero(term)
         following = dated.take(dated.searchsorted(np.arange(len(term))), mode="clip")
         term = term[following] * (student[following] == student)
-    grade = (attempts.points[known] - scale.worst) / scale.span
+    grade = scale.height(attempts.points[known])
     attempt = number_attempts(student, course, term)
     if stand_ins:
         attempt[is_new[known]] = FIRST

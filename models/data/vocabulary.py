@@ -16,6 +16,8 @@ _SUBJECT = re.compile(r"(.+?)[\s\-_:./]+(?=\w)|([^\W\d]+)(?=\d)")
 _JOINED_NUMBER = re.compile(r"(?<=[^\W\d])\d{3,}\w*$")
 # The usual length of a course's number within its department, as in 1109035.
 NUMBER_DIGITS = 3
+# So many steps of the scale tell all letters apart, and give no student's mark away.
+GRADE_STEPS = 20
 
 
 class Vocabulary(BaseModel):
@@ -29,6 +31,8 @@ class Vocabulary(BaseModel):
     input_majors: list[str] = []
     # Courses that students often take again after passing, such as ensembles and the halves of a year-long course.
     repeatable: list[str] = []
+    # For courses that students take again only after a low pass, such as a D where a C is needed: the first step above.
+    retaken_below: dict[str, int] = {}
     # Each course's usual credits. Empty where the records have none, and every course then counts as one.
     credits: list[float] = []
 
@@ -72,6 +76,14 @@ class Vocabulary(BaseModel):
     def is_repeatable(self) -> Array:
         return np.isin(self.course_ids, self.repeatable)
 
+    def is_too_low(self, course: Array, grade: Array) -> Array:
+        """Whether students who pass each course with that grade often take it again."""
+        return np.asarray(grade_step(grade) < self._bars[course]) if self.retaken_below else np.zeros(len(course), bool)
+
+    @cached_property
+    def _bars(self) -> Array:
+        return np.array([self.retaken_below.get(course_id, 0) for course_id in self.course_ids])
+
     @cached_property
     def department_index(self) -> Array:
         return _number([department or "" for department in self.departments])
@@ -81,6 +93,11 @@ class Vocabulary(BaseModel):
         """Courses of one department and level, such as MATH 3xx, share a tier."""
         pairs = zip(self.departments, self.course_ids, strict=True)
         return _number([f"{department} {_level(course_id)}" for department, course_id in pairs])
+
+
+def grade_step(grade: Array) -> Array:
+    """From 0 to GRADE_STEPS, for grades from 0 to 1. Single precision must not put a grade into the step below."""
+    return np.asarray(np.floor(grade * GRADE_STEPS + 1e-3))
 
 
 def current_ids(catalogue: Mapping[str, Course]) -> dict[str, str]:

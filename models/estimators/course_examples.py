@@ -23,7 +23,8 @@ MOST_COUNTED, CHUNK = 30_000, 500
 def closed_courses(query: ChoiceQuery, vocabulary: Vocabulary) -> Array:
     """Students x courses: those done or under way, unless they can be repeated, and those registered for."""
     history = query.history
-    held = (history.done | (history.status == IN_PROGRESS)) & ~vocabulary.is_repeatable[history.course]
+    may_repeat = vocabulary.is_repeatable[history.course] | history.low_passes(vocabulary)
+    held = (history.done | (history.status == IN_PROGRESS)) & ~may_repeat
     closed = history.where(held).marks(len(vocabulary))
     closed[query.registered.student, query.registered.course] = True
     return closed
@@ -77,7 +78,7 @@ class CourseExamples:
         asked = ask_terms(self.data.rows, students, terms, self.onward)
         declared = self.data.declarations.as_of(students, terms - 1)
         query = replace(ChoiceQuery.of(asked.history, terms), declared=declared)
-        return CourseQuestions(query, asked.asked.where(asked.asked.attended), students)
+        return CourseQuestions(query, asked.asked.where(asked.asked.takes_seat), students)
 
     def varied(self, examples: Array, rng: np.random.Generator) -> CourseQuestions:
         running, registered, supposed = rng.random((3, len(examples)))

@@ -25,6 +25,8 @@ BIAS_EXAMPLES = 8000
 STAGE_PRIOR_STUDENTS = 20
 # The overall rate is shrunk to that of all courses as if so many more had taken it.
 COURSE_PRIOR_TAKERS = 0.3
+# The reasons to take a course again, after 0 for a withdrawal and 1 for a fail.
+REPEATABLE, LOW_PASS = 2, 3
 
 
 class CourseConfig(MlpConfig):
@@ -78,15 +80,15 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.config, vocabulary = blueprint.settings(self.config_type), blueprint.vocabulary
-        width, self.is_repeatable = self.config.layers[-1], vocabulary.is_repeatable
+        width, self.vocabulary = self.config.layers[-1], vocabulary
         self.department = vocabulary.department_index
         self.tier = vocabulary.tier_index + self.department.max() + 1
         self.encoder = Encoder(self.config, blueprint, seasonal=self.config_type is NextTermConfig)
         self.course_output = nn.Parameter(torch.randn(len(vocabulary), width) * 0.01)
         self.group_output = nn.Parameter(torch.randn(int(self.tier.max()) + 1, width) * 0.01)
         self.bias = nn.Parameter(torch.zeros(len(vocabulary)))
-        # The pull to take a course again: withdrawn, failed or repeatable; earlier, or in the latest term.
-        self.retake = nn.Parameter(torch.full((3, 2), 1.5))
+        # The pull to take a course again: by the reason; earlier, or in the latest term.
+        self.retake = nn.Parameter(torch.full((LOW_PASS + bool(vocabulary.retaken_below), 2), 1.5))
         # Which courses go with those that a student has registered for.
         self.companions = nn.Linear(width + 1, width, bias=False) if "registered" in blueprint.inputs else None
         # The later network also guesses the final major, by which `Programmes` weighs its rows.
@@ -120,11 +122,11 @@ class CourseMlp(Member[ChoiceQuery, CourseExamples]):
     def logits(self, embedding: Tensor, query: ChoiceQuery) -> Tensor:
         assert self._output is not None
         logits, history = nn.functional.linear(embedding, self._output, self.bias), query.history
-        setback = history.setback
-        rows = np.flatnonzero(setback | self.is_repeatable[history.course])
+        setback, low = history.setback, history.low_passes(self.vocabulary)
+        rows = np.flatnonzero(setback | low | self.vocabulary.is_repeatable[history.course])
         if len(rows):
             student = history.student[rows]
-            kind = np.where(setback[rows], history.status[rows] == FAILED, 2)
+            kind = np.where(setback[rows], history.status[rows] == FAILED, REPEATABLE + low[rows])
             pull = pick(self.retake.view(-1), 2 * kind + (history.term[rows] == history.last_term[student]))
             cells = torch.from_numpy(student), torch.from_numpy(history.course[rows])
             logits.index_put_(cells, pull, accumulate=True)

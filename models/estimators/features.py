@@ -54,7 +54,7 @@ class Features:
 
     def __init__(self, blueprint: Blueprint, use_grades: bool, seasonal: bool) -> None:
         self.seasonal = seasonal
-        vocabulary = blueprint.vocabulary
+        self.vocabulary = vocabulary = blueprint.vocabulary
         self.calendar, self.optional, self.use_grades = blueprint.calendar, blueprint.inputs, use_grades
         course, tier, department = np.arange(len(vocabulary)), vocabulary.tier_index, vocabulary.department_index
         self.size = 0
@@ -76,7 +76,7 @@ class Features:
         values[:, 3:5] = history.in_last_term[:, None] * 0.5
         if self.use_grades:
             values[:, 5] = (history.grade - USUAL_GRADE) * scale * 2
-            values[:, 6] = history.setback
+            values[:, 6] = history.setback | history.low_passes(self.vocabulary)
         on = np.flatnonzero(np.abs(values) > 0)
         offsets = on.searchsorted(history.offsets * values.shape[1])
         return self.row_inputs[history.course].take(on), offsets, values.take(on)

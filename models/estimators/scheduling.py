@@ -11,24 +11,25 @@ from models.data.calendar import Calendar
 
 # A course is core if this share of a major's graduates took it, and one of its options down to the second share.
 CORE_SHARE, OPTION_SHARE = 0.5, 0.1
+# Below this share, many graduated without it, so it is no reason to stay longer.
+REQUIRED_SHARE = 0.8
 # A last term may be this much over the usual load, rather than leave a course or two for one more.
 OVERLOAD = 1.15
 # A course that all graduates took goes ahead of an option that they took this much of a degree earlier.
 CORE_LEAD = 0.4
-NO_ALTERNATIVE = -1
 
 
 class Rules:
     """What a catalogue adds to the records. This one, for a backtest, adds nothing."""
 
-    def is_open(self, held: Array, term: int) -> Array:
-        """The courses that can be taken in `term` after those `held`."""
-        return np.ones(len(held), bool)
+    def is_open(self, placed: Array, term: int) -> Array:
+        """The courses that the student can take in `term`, after those `placed` in the path's earlier terms."""
+        return np.ones(len(placed), bool)
 
-    def with_requisites(self, courses: list[int], held: Array) -> list[int]:
+    def with_requisites(self, courses: list[int], start: Start) -> list[int]:
         return courses
 
-    def alongside(self, course: int, held: Array, waiting: list[int]) -> list[int]:
+    def alongside(self, course: int, placed: Array, waiting: list[int]) -> list[int]:
         """Those of the `waiting` courses that must be taken with `course`."""
         return []
 
@@ -64,6 +65,8 @@ class Programme:
     position: Array
     # The course that they took instead, never both.
     alternative: Array
+    # The courses that came after it, for nearly all who took both.
+    sequels: Array
     # Seasons x courses: whether it has lately run. Row 0 is for any season.
     runs: Array
     # Their median credits: in all, in courses too rare to be options, and a term.
@@ -84,23 +87,32 @@ class Programme:
         is_common = self.share >= OPTION_SHARE
         free_used = min(start.credits[~is_common].sum(), self.free)
         carried = start.credits[is_common].sum() + free_used
-        remaining = self.total - carried
-        lacking = rules.with_requisites(self._choose(start, remaining - (self.free - free_used)), start.held)
-        free = max(remaining - self.credits[list({*lacking, *start.registered})].sum(), 0.0)
-        waiting = self._in_order(set(lacking) - set(start.registered), start, carried / max(self.total, 1e-6))
+        # A retake of a pass earns nothing.
+        earns = self.credits * (start.credits == 0)
+        remaining = self.total - carried - earns[start.registered].sum()
+        free_left = max(self.free - free_used - (earns * ~is_common)[start.registered].sum(), 0)
+        lacking = set(rules.with_requisites(self._choose(start, remaining - free_left), start))
+        free = max(remaining - earns[list(lacking)].sum(), 0.0)
+        waiting = self._in_order(lacking, start, carried / max(self.total, 1e-6))
         terms, unplaced = self._schedule(waiting, free, start, term, rules)
         return Path(terms, float(carried), unplaced)
 
     def _choose(self, start: Start, budget: float) -> list[int]:
-        """Every lacking core course, and then the commonest options while the `budget` of credits lasts."""
-        candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~start.held & self.runs[0])
-        ranked = self._without_alternatives(candidates[(-self.share[candidates]).argsort(kind="stable")], start)
+        """Every lacking course that seems required, and then the commonest others while the `budget` lasts."""
+        is_required, has = self._seems_required(start), start.held.copy()
+        has[start.registered] = True
+        is_outgrown = np.isin(self.sequels, np.flatnonzero(has)).any(1) & ~is_required
+        candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~has & ~is_outgrown & self.runs[0])
+        ranked = self._without_alternatives(candidates[(-self.share[candidates]).argsort(kind="stable")], has)
         fits = np.cumsum(self.credits[ranked]) - self.credits[ranked] / 2 <= budget
-        return list(ranked[fits | (self.share[ranked] >= CORE_SHARE)].tolist())
+        return list(ranked[fits | is_required[ranked]].tolist())
 
-    def _without_alternatives(self, ranked: Array, start: Start) -> Array:
+    def _seems_required(self, start: Start) -> Array:
+        return np.asarray(self.share >= np.where(start.owed, CORE_SHARE, REQUIRED_SHARE))
+
+    def _without_alternatives(self, ranked: Array, has: Array) -> Array:
         """Of two alternatives, the one that the student has, or else the one ranked first."""
-        chosen, kept = {*np.flatnonzero(start.held).tolist(), *start.registered}, []
+        chosen, kept = set(np.flatnonzero(has).tolist()), []
         for course in ranked.tolist():
             if self.alternative[course] not in chosen:
                 chosen.add(course)
@@ -118,22 +130,27 @@ class Programme:
     ) -> tuple[list[tuple[int, list[int], float]], list[int]]:
         """Fills each term in the order of `waiting`, until a year passes in which nothing more fits."""
         calendar, credits = self.calendar, self.credits
-        held, chosen, smallest = start.held.copy(), list(start.registered), float(np.median(credits)) / 2
+        placed, chosen, smallest = np.zeros_like(start.held), list(start.registered), float(np.median(credits)) / 2
         terms: list[tuple[int, list[int], float]] = []
-        idle = 0
+        idle, is_required = 0, self._seems_required(start)
         while (waiting or chosen or free > smallest) and idle < len(calendar.main_seasons):
-            is_open = self.runs[calendar.season_index(np.asarray(term))] & rules.is_open(held, term)
+            is_open = self.runs[calendar.season_index(np.asarray(term))] & rules.is_open(placed, term)
             is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * self.load
             room = self.load * (OVERLOAD if is_last else 1) - credits[chosen].sum()
             for course in waiting:
-                if is_open[course] and course not in chosen and room > credits[course] / 2:
-                    together = [own for own in (course, *rules.alongside(course, held, waiting)) if own not in chosen]
+                # Students seem to take it after one of these, so only a last term holds both.
+                is_early = not is_last and course in self.sequels[chosen]
+                if is_open[course] and course not in chosen and room > credits[course] / 2 and not is_early:
+                    together = [own for own in (course, *rules.alongside(course, placed, waiting)) if own not in chosen]
                     chosen += together
                     room -= credits[together].sum()
+            waiting = [course for course in waiting if course not in chosen]
+            if is_last and not is_required[waiting].any():
+                # Nobody stays another term for an option. They take something else.
+                waiting, free = [], free + credits[waiting].sum()
             own_choice = min(free, room) if min(free, room) > smallest else 0.0
             terms.append((term, chosen, float(own_choice)))
-            held[chosen], free = True, free - own_choice
-            waiting = [course for course in waiting if course not in chosen]
+            placed[chosen], free = True, free - own_choice
             idle = 0 if chosen or own_choice else idle + 1
             chosen, term = [], calendar.after(term)
         return terms[: len(terms) - idle], waiting

@@ -29,10 +29,13 @@ from models.training.trainer import Trainer
 
 # The students' own chances count this much, and the same term a year before counts the rest.
 FLOW_WEIGHT = 0.7
-# A course that runs gets a Poisson count, whose mean has a Gamma distribution with this relative spread.
+# A course that runs gets a Poisson count, whose mean has a Gamma distribution with at most this relative spread.
 DISPERSION = 0.3
-# The same where last year's figure is all there is to go by.
-BASE_DISPERSION = 0.8
+# The spreads to choose from where last year's figure is all there is to go by. Short records get the widest.
+BASE_DISPERSIONS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.8)
+# The choice goes by so many years' changes in enrolment, of which it needs so many.
+STEADY_YEARS, FEWEST_CHANGES = 3, 50
+RANGE = (0.1, 0.9)
 # The relative spread of a whole term's places, around what its students usually take.
 TERM_SIZE_SPREAD = 0.2
 DRAWS, CHUNK = 400, 512
@@ -94,6 +97,7 @@ class EnrolmentTask(Task):
     return_rate: Tensor
     # The first main term in the records.
     first_term: Tensor
+    base_dispersion: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
@@ -102,6 +106,7 @@ class EnrolmentTask(Task):
         self.register_buffer("flow_weight", torch.tensor(FLOW_WEIGHT))
         self.register_buffer("return_rate", torch.tensor(0.0))
         self.register_buffer("first_term", torch.tensor(NO_TERM))
+        self.register_buffer("base_dispersion", torch.tensor(BASE_DISPERSIONS[-1]))
 
     def flow(
         self, courses: NextTermTask, query: ChoiceQuery, returning: Array, registrations: Registrations | None
@@ -140,22 +145,23 @@ class EnrolmentTask(Task):
         if flow and registered.any():
             newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_registered.sum())
             room = _share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
-        dispersion = DISPERSION if follows_students else BASE_DISPERSION
-        counts = rng.poisson(room[:, None] * to_come * rng.gamma(dispersion**-2, dispersion**2, shape))
+        dispersion = min(self.base_dispersion.item(), DISPERSION if follows_students else np.inf)
+        counts = _counts_around(room[:, None] * to_come, dispersion, rng)
         draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
-        low, median, high = np.quantile(draws, [0.1, 0.5, 0.9], axis=0, method="nearest")
+        low, median, high = np.quantile(draws, [RANGE[0], 0.5, RANGE[1]], axis=0, method="nearest")
         mean = (registered + moved(room.mean() * to_come * offered, superseded)).round(1)
         expected = median if follows_students else mean
         return EnrolmentForecast(expected, mean, np.minimum(low, expected), np.maximum(high, expected), draws)
 
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         calendar = data.calendar
-        rows = data.rows.where(data.rows.attended & (data.rows.term <= data.present.last_full))
+        rows = data.rows.where(data.rows.takes_seat & (data.rows.term <= data.present.last_full))
         terms = np.unique(rows.term[rows.term != NO_TERM])
         main = terms[np.isin(terms % YEAR, calendar.main_seasons)]
         before, after = (np.unique(rows.student[rows.term == term]) for term in main[[max(len(main) - 2, 0), -1]])
         self.return_rate = torch.tensor(float(np.isin(before, after).mean()))
         self.first_term = torch.tensor(int(main[0]))
+        self.base_dispersion = torch.tensor(self._yearly_spread(rows, main, trainer.seeded()))
         self.last_year.zero_()
         self.newcomers.zero_()
         for term in terms[terms > terms[-1] - YEAR].tolist():
@@ -166,6 +172,21 @@ class EnrolmentTask(Task):
             else:
                 # Where the records begin, everyone looks new. Newcomers are taken to replace those who leave in a year.
                 self.newcomers[season] = self.last_year[season] * (1 - self.return_rate ** len(calendar.main_seasons))
+
+    def _yearly_spread(self, rows: Transcripts, main_terms: Array, rng: np.random.Generator) -> float:
+        """The least whose ranges around the year before's figures held enough courses, and enough of their places."""
+        terms = main_terms[(main_terms > main_terms[-1] - STEADY_YEARS * YEAR) & np.isin(main_terms - YEAR, main_terms)]
+        counts = [[self._counts(rows.course[rows.term == own]).numpy() for own in terms - back] for back in (YEAR, 0)]
+        before, after = np.reshape(counts, (2, -1))
+        before, after = before[before > 0], after[before > 0]
+        sizes, size = np.unique(before, return_inverse=True)
+        for dispersion in BASE_DISPERSIONS if len(before) >= FEWEST_CHANGES else ():
+            draws = _counts_around(np.tile(sizes, (DRAWS, 1)), dispersion, rng)
+            low, high = np.quantile(draws, RANGE, axis=0, method="nearest")[:, size]
+            held = (low <= after) & (after <= high)
+            if min(held.mean(), np.average(held, weights=before)) >= RANGE[1] - RANGE[0]:
+                return dispersion
+        return BASE_DISPERSIONS[-1]
 
     @classmethod
     def backtest(
@@ -183,7 +204,7 @@ class EnrolmentTask(Task):
         self, data: Dataset, term: int, courses: NextTermTask, progress: ProgressTask | None, trainer: Trainer
     ) -> Columns:
         """The forecast for a past term, and what happened, for the courses that ran in the year before it."""
-        past, rows = data.before(term), data.rows.where(data.rows.attended)
+        past, rows = data.before(term), data.rows.where(data.rows.takes_seat)
         self.refit(past, trainer)
         students = np.flatnonzero((past.rows.last_term >= term - YEAR) & (past.graduation_term == NO_TERM))
         terms, history = np.full(len(students), term), past.rows.take(students)
@@ -228,6 +249,10 @@ class EnrolmentTask(Task):
         return Backtest(quality, tested, {})
 
 
+def _counts_around(means: Array, dispersion: float, rng: np.random.Generator) -> Array:
+    return np.asarray(rng.poisson(means * rng.gamma(dispersion**-2, dispersion**2, means.shape)))
+
+
 def _share_with_room(to_come: float, registered: float, usual: float, rng: np.random.Generator) -> Array:
     """For each draw, the share of the places `to_come` that fit into a term of about the `usual` size.
 
@@ -240,7 +265,7 @@ def _share_with_room(to_come: float, registered: float, usual: float, rng: np.ra
 
 def _usual_load(history: Transcripts) -> Array:
     """In courses: halfway between each student's average term and their last."""
-    attended = history.where(history.attended)
+    attended = history.where(history.takes_seat)
     average = attended.lengths / np.maximum(attended.terms_enrolled, 1)
     return np.asarray((average + attended.total(attended.in_last_term)) / 2)
 

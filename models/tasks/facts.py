@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from models.arrays import Array
 from models.data.dataset import Dataset
-from models.data.records import SMALLEST_GROUP
-from models.data.transcripts import FIRST
+from models.data.records import SMALLEST_GROUP, YEAR
+from models.data.transcripts import FIRST, Transcripts
 from models.data.vocabulary import Vocabulary
 from models.estimators.baseline import labelled
 
@@ -25,6 +25,8 @@ class Facts(nn.Module):
     last_term: Tensor
     # Zero where too few students stand behind it.
     mean_grade: Tensor
+    # The share of its places that go to students in their first year.
+    first_year_share: Tensor
     # Majors x courses.
     programmes: Tensor
     # With so many credits, a student has about finished. Zero where the records do not show it.
@@ -36,7 +38,8 @@ class Facts(nn.Module):
         super().__init__()
         for name in ("students", "graded_students", "judged_students", "last_term"):
             self.register_buffer(name, torch.zeros(len(vocabulary), dtype=torch.int64))
-        self.register_buffer("mean_grade", torch.zeros(len(vocabulary)))
+        for name in ("mean_grade", "first_year_share"):
+            self.register_buffer(name, torch.zeros(len(vocabulary)))
         self.register_buffer("programmes", torch.zeros(len(vocabulary.majors), len(vocabulary), dtype=torch.bool))
         for name in ("finishing_credits", "heaviest_load"):
             self.register_buffer(name, torch.zeros(()))
@@ -54,13 +57,22 @@ class Facts(nn.Module):
         self.mean_grade = torch.tensor(blurred(total / np.maximum(count, 1), data.graded_students))
         self.finishing_credits = torch.tensor(data.finishing_credits)
         if data.calendar.last:
-            taught = rows.where(rows.attended)
+            self.first_year_share = torch.tensor(_first_year_shares(rows, courses), dtype=torch.float32)
+            taught = rows.where(rows.takes_seat)
             loads = np.bincount(taught.opens_term.cumsum(), data.vocabulary.credits_of(taught.course, taught.credits))
             self.heaviest_load = torch.tensor(np.quantile(loads, 0.99, method="higher"), dtype=torch.float32)
         for programme, major in zip(self.programmes.numpy(), data.vocabulary.majors, strict=True):
             members = np.array([student for student, own in final_majors.items() if major in own])
             takers = np.bincount(first.take(members).course, minlength=courses)
             programme[:] = takers >= max(SMALLEST_GROUP, PROGRAMME_SHARE * len(members))
+
+
+def _first_year_shares(rows: Transcripts, courses: int) -> Array:
+    """Among students who began here: with no transfer credit, and after the records did."""
+    began_here = (rows.total(~rows.attended) == 0) & (rows.first_term > rows.term.min())
+    own = rows.where(began_here[rows.student])
+    in_first_year = np.bincount(own.course, own.term < own.first_term[own.student] + YEAR, courses)
+    return np.asarray(in_first_year / np.maximum(np.bincount(own.course, minlength=courses), 1))
 
 
 def blurred(mean: Array, students: Array) -> Array:

@@ -1,7 +1,6 @@
 """Paths through a major, learned from its recent graduates."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -12,10 +11,11 @@ from models.arrays import Array, quantile_by, sample
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
-from models.data.transcripts import IN_PROGRESS, Transcripts
+from models.data.transcripts import IN_PROGRESS, RETAKE, Transcripts
 from models.errors import UnsupportedError
+from models.estimators.course_pairs import MOST_SEQUELS, NO_COURSE, alternatives, borne_out, sequels
 from models.estimators.member import Blueprint
-from models.estimators.scheduling import NO_ALTERNATIVE, OPTION_SHARE, Programme, Rules, Start
+from models.estimators.scheduling import OPTION_SHARE, Programme, Rules, Start
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
 from models.tasks.courses import check_terms
 from models.tasks.task import Task
@@ -26,9 +26,8 @@ RECENT_YEARS, FEWEST_RECENT = 4, 30
 # A course that nobody has taken for so long is left out, and seasons go by as many years.
 IDLE_YEARS = 2
 TESTED_SHARE, MOST_TESTED = 0.2, 400
-# Two courses of a department are alternatives if this share of graduates took one or the other, and hardly any took
-# both: at most that share of those whom chance would give, who must be so many.
-EITHER_SHARE, BOTH_OVER_CHANCE, FEWEST_BY_CHANCE = 0.8, 0.1, 5
+# A path and its base share nearly all their courses, so even a loss this slight is beyond chance. It is not reported.
+SLIGHT_LOSS = 0.01
 # So many of the latest graduates show such pairs; more would only cost memory.
 MOST_COMPARED = 2000
 
@@ -47,8 +46,10 @@ class PathTask(Task):
     share: Tensor
     # How far through their credits graduates were when they took it, from 0 to 1.
     position: Tensor
-    # The course that graduates took instead of it, never both; or NO_ALTERNATIVE.
+    # The course that graduates took instead of it, never both; or NO_COURSE.
     alternative: Tensor
+    # Courses x MOST_SEQUELS, from all graduates: those that came after it, padded with NO_COURSE.
+    sequels: Tensor
     # For each programme: its graduates, and their median credits in all, in rare courses and a term, and terms.
     graduates: Tensor
     total: Tensor
@@ -63,14 +64,15 @@ class PathTask(Task):
         programmes, courses = 1 + len(blueprint.vocabulary.input_majors), len(blueprint.vocabulary)
         for name in ("share", "position"):
             self.register_buffer(name, torch.zeros(programmes, courses))
-        self.register_buffer("alternative", torch.full((programmes, courses), NO_ALTERNATIVE, dtype=torch.int32))
+        self.register_buffer("alternative", torch.full((programmes, courses), NO_COURSE, dtype=torch.int32))
+        self.register_buffer("sequels", torch.full((courses, MOST_SEQUELS), NO_COURSE, dtype=torch.int32))
         for name in ("graduates", "total", "free", "load", "length"):
             self.register_buffer(name, torch.zeros(programmes))
         self.register_buffer("runs", torch.zeros(len(blueprint.calendar.seasons) + 1, courses, dtype=torch.bool))
 
     def start(self, history: Transcripts) -> Start:
         courses, held = len(self.blueprint.vocabulary), history.done | (history.status == IN_PROGRESS)
-        credits = self.blueprint.vocabulary.credits_of(history.course, history.credits)
+        credits = self._credits(history)
         has = np.bincount(history.course[held], minlength=courses) > 0
         owed = np.bincount(history.course[history.setback], minlength=courses) > 0
         return Start(has, np.bincount(history.course, credits * held, courses), owed & ~has)
@@ -82,6 +84,7 @@ class PathTask(Task):
             share=self.share.numpy()[programme],
             position=self.position.numpy()[programme],
             alternative=self.alternative.numpy()[programme],
+            sequels=self.sequels.numpy(),
             runs=self.runs.numpy(),
             total=self.total[programme].item(),
             free=self.free[programme].item(),
@@ -91,6 +94,12 @@ class PathTask(Task):
     def refit(self, data: Dataset, trainer: Trainer) -> None:
         self._fit(data, np.flatnonzero(data.finished))
 
+    def _credits(self, rows: Transcripts) -> Array:
+        """A course that is taken again for a better grade earns nothing more."""
+        vocabulary = self.blueprint.vocabulary
+        is_again = rows.follows(rows.done) & (rows.attempt == RETAKE) & ~vocabulary.is_repeatable[rows.course]
+        return np.asarray(vocabulary.credits_of(rows.course, rows.credits) * ~is_again)
+
     def _fit(self, data: Dataset, graduates: Array) -> None:
         rows, calendar = data.rows, data.calendar
         lately = rows.attended & (rows.term > data.present.latest - IDLE_YEARS * YEAR)
@@ -98,7 +107,7 @@ class PathTask(Task):
         self.runs.numpy()[calendar.season_index(rows.term[lately]), rows.course[lately]] = True
         self.runs[0] = self.runs.any(0)
         self.graduates.zero_()
-        self.alternative.fill_(NO_ALTERNATIVE)
+        self.alternative.fill_(NO_COURSE)
         first_ran = quantile_by(rows.course, rows.term, 0.0, len(data.vocabulary), data.present.coming)
         for programme, members in _by_programme(data, graduates).items():
             members = members[(-rows.last_term[members]).argsort(kind="stable")]
@@ -108,7 +117,7 @@ class PathTask(Task):
 
     def _fit_programme(self, programme: int, rows: Transcripts, first_ran: Array) -> None:
         vocabulary, calendar, done = self.blueprint.vocabulary, self.blueprint.calendar, rows.where(rows.done)
-        credits = vocabulary.credits_of(done.course, done.credits)
+        credits = self._credits(done)
         share = _shares(done, rows.first_term, first_ran)
         position = done.position / done.lengths[done.student]
         main_terms = rows.where(rows.attended & np.isin(rows.term % YEAR, calendar.main_seasons)).terms_enrolled
@@ -117,9 +126,12 @@ class PathTask(Task):
         self.position[programme] = torch.tensor(np.bincount(done.course, position, len(share)) / counts) * (
             self.share[programme] > 0
         )
-        found = _alternatives(done.take(np.arange(min(done.count, MOST_COMPARED))), vocabulary.department_index)
-        inherited = _borne_out(done, self.alternative[0].numpy())
-        self.alternative[programme] = torch.tensor(np.where(found != NO_ALTERNATIVE, found, inherited))
+        latest = np.arange(min(done.count, MOST_COMPARED))
+        found = alternatives(done.take(latest), vocabulary.department_index)
+        inherited = borne_out(done, self.alternative[0].numpy())
+        self.alternative[programme] = torch.tensor(np.where(found != NO_COURSE, found, inherited))
+        if programme == 0:
+            self.sequels[:] = torch.tensor(sequels(rows.take(latest), vocabulary.department_index))
         self.graduates[programme] = rows.count
         self.total[programme] = float(np.median(done.total(credits)))
         self.free[programme] = float(np.median(done.total(credits * (share[done.course] < OPTION_SHARE))))
@@ -170,6 +182,7 @@ class PathTask(Task):
         quality = assess("recent graduates left out, from the first half of their records", tested, scores, {})
         # The base is a list without terms, so it cannot answer in the path's place.
         quality.served_by = "blend"
+        quality.clearly_worse &= bool(recall["base"].mean() - recall["blend"].mean() > SLIGHT_LOSS)
         return Backtest(quality, tested, {}, {}, {"taken, but not on the path": (tested.student, tested.loss["blend"])})
 
     def _compare(self, programme: int, rows: Transcripts, terms: Array, stage: int) -> list[list[float]]:
@@ -199,36 +212,6 @@ def _shares(done: Transcripts, began: Array, first_ran: Array) -> Array:
     took = done.where(began[done.student] >= first_ran[done.course]).students_by_course(len(first_ran))
     of_all = done.students_by_course(len(first_ran)) / len(began)
     return np.where(could >= SMALLEST_GROUP, took / np.maximum(could, 1), of_all)
-
-
-def _alternatives(done: Transcripts, department: Array) -> Array:
-    """For each course, the one that best stands in for it, such as an honours section for the usual one."""
-    takers = done.students_by_course(len(department))
-    courses = np.flatnonzero(takers >= FEWEST_BY_CHANCE)
-    own = done.where(takers[done.course] >= FEWEST_BY_CHANCE)
-    took = replace(own, course=courses.searchsorted(own.course)).marks(len(courses)).astype(np.float32)
-    # Of two that cover most graduates, one is common.
-    common = np.flatnonzero(takers[courses] >= EITHER_SHARE / 2 * done.count)
-    both, each = took[:, common].T @ took, takers[courses]
-    by_chance, either = np.outer(each[common], each) / done.count, each[common, None] + each - both
-    is_pair = (by_chance >= FEWEST_BY_CHANCE) & (both <= BOTH_OVER_CHANCE * by_chance)
-    is_pair &= (either >= EITHER_SHARE * done.count) & (department[courses[common], None] == department[courses])
-    alternative = np.full(len(department), NO_ALTERNATIVE)
-    for row, column in np.argwhere(is_pair)[either[is_pair].argsort(kind="stable")]:
-        one, other = courses[common[row]], courses[column]
-        alternative[one], alternative[other] = other, one
-    return alternative
-
-
-def _borne_out(done: Transcripts, alternative: Array) -> Array:
-    """Those of all graduates' pairs that a major's own bear out: some took each course, and hardly any took both.
-
-    A major can be too small to show a pair by itself. But a pair may also be two majors' different requirements.
-    """
-    takers, paired = done.students_by_course(len(alternative)), done.where(alternative[done.course] != NO_ALTERNATIVE)
-    has_other = done.has_course(paired.student, alternative[paired.course], among=done.done)
-    both, fewer = np.bincount(paired.course, has_other, len(alternative)), np.minimum(takers, takers[alternative])
-    return np.where((fewer > 0) & (both <= BOTH_OVER_CHANCE * fewer), alternative, NO_ALTERNATIVE)
 
 
 def _by_programme(data: Dataset, graduates: Array) -> dict[int, Array]:

@@ -190,6 +190,19 @@ def test_a_graduate_who_studies_on_is_not_given_a_first_degrees_chances(trained)
     )
 
 
+def test_courses_that_are_taken_in_any_year_are_no_sign_of_missing_credit(trained):
+    records = declared_records()
+    for number, record in enumerate(records.values()):
+        term = record.attempts[0].term + 3 * YEAR * (number % 5 > 1)
+        record.attempts += [row(course, term=term) for course in ("GEN 100", "GEN 101") if term <= NOW]
+        record.attempts.sort(key=lambda own: own.term)
+    adviser = adviser_of(trained(records))
+    cases = adviser.read([Record([row("GEN 100"), row("GEN 101")])])
+    assert about_student(adviser, ["progress"], cases.records[0], cases.standings[0]) == []
+    adviser.forecaster.facts.first_year_share.zero_()
+    assert about_student(adviser, ["progress"], cases.records[0], cases.standings[0])
+
+
 def test_a_record_that_begins_with_a_seniors_courses_says_that_credit_may_be_missing(trained):
     adviser = adviser_of(trained(declared_records()))
     first_year, senior = ([row(f"ART {level}0{number}") for number in range(3)] for level in (1, 4))

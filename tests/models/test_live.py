@@ -14,12 +14,24 @@ from models.advice.outreach import contacts, in_calling_order, reasons
 from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.advice.remarks import about_answer, why_no_progress
+from models.artifacts.manifest import Layout
 from models.data.records import YEAR, Course, Record, TermMajor
 from models.evaluation.holdout import hold_out
 from models.evaluation.splits import TEST
+from models.tasks.enrolment import EnrolmentTask
 from models.tasks.registry import training_config
 from models.training.trainer import Trainer
-from tests.models.planted import COMING, NOW, PRESENT, adviser_of, backtest, dataset_of, planted_records, row
+from tests.models.planted import (
+    COMING,
+    NOW,
+    PRESENT,
+    adviser_of,
+    backtest,
+    blueprint_of,
+    dataset_of,
+    planted_records,
+    row,
+)
 
 
 def chances(adviser, record, horizon="next_term", major=""):
@@ -326,16 +338,25 @@ def test_a_course_that_has_passed_last_years_figure_can_still_grow(forecaster, t
     assert bool(about_answer(adviser, ["enrolment"], term)) == (term != COMING)
 
 
-def test_ranges_are_wider_where_last_years_figure_is_all_there_is(forecaster):
+def test_ranges_are_wider_where_last_years_figure_is_all_there_is_unless_it_has_been_steady(forecaster, quick):
     forecaster, records = deepcopy(forecaster), [planted_records()]
-    forecaster.tasks["enrolment"].layout.served_by = "blend"
+    task = forecaster.tasks["enrolment"]
+    task.layout.served_by = "blend"
 
     def relative_width(term):
         courses = [own for _, own in expected_enrolment(adviser_of(forecaster), records, term)]
         assert all(own["expected"] <= (own["expected_if_run"] or 0) for own in courses)
         return sum(own["high"] - own["low"] for own in courses) / sum(own["mean"] for own in courses)
 
-    assert relative_width(COMING + YEAR) > 1.5 * relative_width(COMING)
+    steady, swinging = relative_width(COMING + YEAR), planted_records()
+    for number, record in enumerate(swinging.values()):
+        record.attempts = [
+            own for own in record.attempts if number % 3 == 0 or (own.term // YEAR + int(own.course_id[-1])) % 2
+        ]
+    unsteady = EnrolmentTask(blueprint_of(data := dataset_of(swinging), quick), Layout())
+    unsteady.refit(data, Trainer())
+    task.base_dispersion = unsteady.base_dispersion
+    assert relative_width(COMING + YEAR) > 1.5 * max(relative_width(COMING), steady)
 
 
 def test_mean_enrolments_add_up_to_the_seats_taken_whichever_courses_run(forecaster):

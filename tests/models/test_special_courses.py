@@ -11,7 +11,7 @@ from models.advice.outreach import contacts, reasons
 from models.advice.paths import path_through
 from models.advice.progress import prospects
 from models.data.records import NO_TERM, YEAR, Attempt, Record, TermMajor
-from models.estimators.scheduling import NO_ALTERNATIVE
+from models.estimators.course_pairs import NO_COURSE
 from models.tasks.landmarks import Landmarks
 from tests.models.planted import COMING, NOW, adviser_of, backtest, dataset_of, planted_records, row
 
@@ -152,4 +152,4 @@ def test_two_majors_different_requirements_are_no_alternatives(quick):
     for number, record in enumerate(planted.values()):
         record.attempts.insert(0, row(f"MATH 11{number % 2}", term=record.attempts[0].term))
     task = backtest("path", dataset_of(planted), quick)[0]
-    assert [(own != NO_ALTERNATIVE).any() for own in task.alternative.numpy()] == [True, False, False]
+    assert [(own != NO_COURSE).any() for own in task.alternative.numpy()] == [True, False, False]

@@ -96,11 +96,12 @@ export class Plan {
     fill(this.chips, changes.map(({ course_id: id, grade }) => button(`${id}${grade ? `: ${grade}` : ""} ×`, () => remove(id), `Remove ${id}`)));
   }
 
-  forecast({ plan, before, after, unknown_courses: unknown }) {
+  forecast({ plan, conflicts, before, after, unknown_courses: unknown }) {
     const was = (major) => before.majors.find((own) => own.major === major)?.probability;
     const shifts = after.majors?.filter((own) => Math.abs(own.probability - (was(own.major) ?? 0)) >= 0.05) ?? [];
     return [
       plan ? this.term(plan, unknown) : note("These grades are for terms that are over, so there is no term to plan."),
+      conflicts.map((own) => alert(`${own.course_id} in ${own.term}: ${own.obstacles.map(({ detail }) => detail).join(" ")}`)),
       shifts.length > 0 && table(["Likely final major", "Before", "After"], shifts.map((own) => [own.major, bar(was(own.major)), bar(own.probability)])),
     ];
   }

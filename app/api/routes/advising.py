@@ -16,8 +16,9 @@ from app.api.schemas.bodies import BatchBody, TranscriptBody, WhatIfBody
 from app.api.service import LONG_SECONDS
 from app.db.records import in_chunks, stored_among, students_since
 from app.institution.text import fold
+from models.advice.listing import Item
 from models.advice.outreach import Contact, contacts, in_calling_order, reasons
-from models.advice.planning import TermPlan, planned_term, suppose
+from models.advice.planning import TermPlan, conflicts, planned_term, suppose, taken_in
 from models.advice.remarks import about_outreach
 from models.advice.standing import standing_of
 from models.data.records import NO_TERM, Record, Status, TermMajor
@@ -39,14 +40,17 @@ async def try_what_if(service: Reading, student_id: StudentId, body: WhatIfBody)
     check_plan(snapshot, changes)
     last, plan = planned_term(adviser, changes), None
     if last is not None:
-        courses = [own for own in changed.attempts if own.term == last] if last else changes
+        courses = taken_in(changed, last) if last else changes
         plan = TermPlan(adviser, changed, courses, last, record).summary() | {"term": snapshot.label(last)}
     following = present.after(last) if last and last > present.latest else term
     before, after = (
         Replies(snapshot, {student_id: record}, term),
         Replies(snapshot, {student_id: changed}, following, major),
     )
-    parts = {"before": before.outlooks(body.limit)[0], "after": after.outlooks(body.limit)[0], "plan": plan}
+    parts: Item = {"before": before.outlooks(body.limit)[0], "after": after.outlooks(body.limit)[0], "plan": plan}
+    parts["conflicts"] = [
+        own | {"term": snapshot.label(own["term"])} for own in conflicts(adviser, record, changed, last)
+    ]
     return before.build(predictions.WhatIf, [], parts, {}, [own.course_id for own in changes])[0]
 
 

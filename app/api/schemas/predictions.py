@@ -54,7 +54,10 @@ class CourseEntry(BaseModel):
     retake: Retake = False
     registered: Registered = False
     conditions: Conditions = None
-    obstacles: list[Obstacle] | None = Field(None, description="For a course asked for by name: what is in the way.")
+    obstacles: list[Obstacle] | None = Field(
+        None,
+        description="What is in the way of a course asked for by name, or of a registration that lacks a prerequisite.",
+    )
     because: Because = None
 
 
@@ -175,10 +178,17 @@ class Plan(BaseModel):
     ranking: list[PlannedPass] | None = Field(description="By chance of passing; null with no pass model.")
 
 
+class Conflict(BaseModel):
+    term: TermLabel
+    course_id: CourseName
+    obstacles: list[Obstacle] = Field(description="Those that the stored record does not already have.")
+
+
 class WhatIf(Prediction):
     before: Outlook = Field(description="From the stored record, for the planned term.")
     after: Outlook = Field(description="With the changes on the record; for the term after any that they add.")
     plan: Plan | None = Field(description="The last term that the changes are in; null if that term is over.")
+    conflicts: list[Conflict] = Field(description="In the other terms ahead: what the changes would run into.")
 
 
 class PredictedGrades(BaseModel):

@@ -115,6 +115,14 @@ def test_a_count_of_registrations_stays_out_of_the_courses_name(page, week, open
     assert set(page.locator("#enrolment td:first-child").all_text_contents()) <= names
 
 
+def test_a_supposed_grade_shows_what_it_runs_into_in_another_term(page, opened):
+    reply = {"plan": None, "before": {}, "after": {}}
+    conflict = {"term": "Fall 2026", "course_id": "MATH 301", "obstacles": [{"detail": "Needs MATH 201."}]}
+    page.route("**/what-if*", lambda route: route.fulfill(json=reply | {"conflicts": [conflict]}))
+    opened("student=S000001&course=MATH 201&grade=F")
+    expect(page.locator("#what-if .alert")).to_have_text("MATH 301 in Fall 2026: Needs MATH 201.")
+
+
 def test_a_course_with_no_forecast_is_listed_with_the_reason(page, opened):
     opened("student=S000001&course=NEW 999&course=CHEM 401")
     expect(page.locator("#what-if tr", has_text="NEW 999")).to_contain_text("No forecast")

@@ -122,6 +122,47 @@ def test_a_plan_covers_the_courses_already_in_its_term(week):
     assert ids(plan(week, student, [{"course_id": "CHEM 402"}], term="Spring 2027")["plan"]["grades"]) == ["CHEM 402"]
 
 
+@pytest.fixture
+def put(week):
+    """Stores a student with the given courses, terms and grades, for one test."""
+
+    def put(*rows):
+        courses = [dict(zip(("course_id", "term", "grade"), own, strict=True)) for own in rows]
+        week.api.put("/v1/students/planner/transcript", json={"courses": courses}).raise_for_status()
+        return "planner"
+
+    yield put
+    week.api.delete("/v1/students/planner")
+
+
+def test_a_supposed_fail_shows_the_registration_that_it_undoes(week, put):
+    student = put(("MATH 101", "Spring 2026", ""), ("MATH 201", "Fall 2026", ""), ("CHEM 401", "Fall 2026", ""))
+    failed, passed = (plan(week, student, [{"course_id": "MATH 101", "grade": grade}]) for grade in "FB")
+    needs = [{"code": "prerequisite", "detail": "Needs MATH 101."}]
+    assert failed["conflicts"] == [{"term": "Fall 2026", "course_id": "MATH 201", "obstacles": needs}]
+    assert passed["conflicts"] == []
+    listed = [{own["course_id"]: own["obstacles"] for own in failed[part]["courses"]} for part in ("before", "after")]
+    assert [own["MATH 201"] for own in listed] == [None, needs]
+
+
+def test_a_plan_over_two_terms_is_checked_in_both(week, put):
+    courses = [
+        {"course_id": "MATH 301", "term": "Fall 2026", "grade": "B"},
+        {"course_id": "MATH 401", "term": "2027SP"},
+    ]
+    found = plan(week, put(("MATH 101", "Fall 2025", "A")), courses)
+    assert [(own["term"], own["course_id"]) for own in found["conflicts"]] == [("Fall 2026", "MATH 301")]
+    assert found["plan"]["grades"][0]["obstacles"] == []
+
+
+def test_transfer_credit_dated_in_the_planned_term_is_held_and_is_no_load(week, put):
+    credit = [(f"{name} 10{n}", "Fall 2026", "TR") for name in ("MATH", "ENGL", "CHEM", "PSYC") for n in (1, 2, 3)]
+    found = plan(week, put(*credit), [{"course_id": "MATH 201"}])["plan"]
+    assert (ids(found["grades"]), found["grades"][0]["obstacles"]) == (["MATH 201"], [])
+    assert (found["obstacles"], found["left_out"]) == ([], [])
+    assert plan(week, "planner", [{"course_id": "MATH 201", "grade": "TR"}])["plan"]["gpa"] is None
+
+
 def test_lecture_and_lab_together_are_no_obstacle_but_an_overload_is(week):
     student = next(
         own
