@@ -11,8 +11,9 @@ from app.db.tables import attempts
 from app.importing.options import Options
 from app.institution.grading import Grading
 from app.institution.rules import Rules
+from app.institution.term_text import FILLER
 from app.institution.terms import TermRules
-from app.institution.text import number, squeeze
+from app.institution.text import fold, number, squeeze
 from models.data.records import NO_TERM, Scale
 from models.errors import CoursecastError
 
@@ -33,7 +34,9 @@ def agreed_rules(connection: Connection, options: Options, snapshot: bool) -> Ru
     if off := [code for code, meaning in codes.items() if isinstance(meaning, float) and not scale.holds(meaning)]:
         raise CoursecastError(f"The points given for the grade {off[0].upper()!r} are outside the scale {scale}.")
     own_terms = options.terms.model_dump(exclude_unset=True)
-    seasons = {"seasons": stored.terms.seasons | options.terms.seasons}
+    is_numbered = (options.terms.style or stored.terms.style) == "numbered"
+    named = options.terms.seasons if is_numbered else _with_bare_names(options.terms.seasons)
+    seasons = {"seasons": stored.terms.seasons | named}
     rules = Rules(
         grading=Grading(scale=scale, codes=codes),
         terms=TermRules.model_validate(stored.terms.model_dump() | own_terms | seasons),
@@ -60,6 +63,19 @@ def check_same_timing(connection: Connection, timed: bool) -> None:
             f"This import has {'terms' if timed else 'no terms'}, unlike the stored rows. "
             "Name the term's column with --column term=HEADER, or replace the stored rows with --snapshot."
         )
+
+
+def _with_bare_names(seasons: dict[str, int]) -> dict[str, int]:
+    """Terms are read without words such as Semester, so each season is known by the rest of its name too."""
+    bare: dict[str, int] = {}
+    for name, month in seasons.items():
+        rest = squeeze(FILLER.sub(" ", fold(name)))
+        if rest and rest != squeeze(fold(name)) and bare.setdefault(rest, month) != month:
+            raise CoursecastError(
+                f"Two seasons differ only in a word such as Semester or Trimester, as {name!r} does, and cannot be "
+                "told apart. Give them other names in the export, or their starting dates."
+            )
+    return seasons | bare | seasons
 
 
 def _scale(options: Options, stored: Scale) -> Scale:

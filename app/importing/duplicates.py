@@ -91,20 +91,19 @@ def _settle(
     notes: list[str],
 ) -> pd.DataFrame:
     """`repeats` are those of all the `rows` that share a key."""
-    occasion, sitting = _occasions(repeats, terms), _sittings(repeats)
+    sitting = _sittings(repeats)
+    # `first` and `last` choose among a course's sittings. Otherwise each is an attempt.
+    occasion = _occasions(repeats.assign(attempt=0 if policy in ("first", "last") else sitting), terms)
     order = np.lexsort((sitting, occasion))
     repeats, again = repeats.iloc[order], ~changes(occasion[order])
     if apart := int((repeats.duplicated(KEY).to_numpy() & ~again).sum()):
-        notes.append(f"{apart:,} rows are a further topic or date of a course in one term, and are further attempts.")
+        notes.append(f"{apart:,} rows are a further sitting, topic or date of a course in one term, and are kept.")
     if not again.any():
         return repeats
     values = [changes(repeats[column].cat.codes.to_numpy()) for column in ("points", "credits", "status")]
     conflicts = np.flatnonzero(again & np.logical_or.reduce(values))
-    is_numbered = np.isfinite(sitting).all() and changes(sitting[order])[again].all()
-    are_attempts = is_numbered or (is_log(rows) and not _copied(repeats, again, conflicts, scale))
-    if policy == "keep" or (policy is None and are_attempts):
-        if not is_numbered:
-            _refuse_newest_first(name, repeats, again)
+    if policy == "keep" or (policy is None and is_log(rows) and not _copied(repeats, again, conflicts, scale)):
+        _refuse_newest_first(name, repeats, again)
         notes.append(f"{again.sum():,} rows repeat a student's course, and are kept as further attempts.")
         return repeats
     if len(conflicts) and policy is None:
@@ -115,8 +114,11 @@ def _settle(
 
 
 def _occasions(repeats: pd.DataFrame, terms: TermRules) -> Array:
-    """A number for each sitting of a course in a term: rows differ in it by their date, or by title and section."""
-    parts = repeats[KEY].copy()
+    """A number for each sitting of a course in a term: rows differ by number, session, date, or title and section."""
+    parts = repeats[[*KEY, "attempt"]].copy()
+    if terms.joined_sessions:
+        apart = terms.model_copy(update={"joined_sessions": []})
+        parts["session"] = repeats.term.astype(object).map(apart.place, na_action="ignore").fillna(NO_TERM)
     if terms.style == "dates":
         days = {label: terms.date_of(label) for label in repeats.term.dropna().unique()}
         parts["day"] = [str(days.get(label)) for label in repeats.term.tolist()]
@@ -131,10 +133,11 @@ def _occasions(repeats: pd.DataFrame, terms: TermRules) -> Array:
 
 
 def _sittings(repeats: pd.DataFrame) -> Array:
-    """Each row's attempt, as the file numbers it; NaN where it does not."""
+    """Each row's attempt, as the file numbers it; 0 where a row of the same course and term has no number."""
     if "attempt" not in repeats:
-        return np.full(len(repeats), np.nan)
-    return np.asarray(pd.to_numeric(repeats.attempt.astype(object), errors="coerce"), float)
+        return np.zeros(len(repeats))
+    numbers = pd.to_numeric(repeats.attempt.astype(object), errors="coerce")
+    return np.where(numbers.notna().groupby([repeats[name] for name in KEY]).transform("all"), numbers, 0)
 
 
 def _refuse_newest_first(name: str, repeats: pd.DataFrame, again: Array) -> None:

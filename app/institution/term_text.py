@@ -59,7 +59,8 @@ def spelled_out(text: str) -> str:
 def are_terse_spans(texts: list[str]) -> bool:
     """A year and a term can look like one by chance, but not in every term of several years."""
     spans = [year_span(spelled_out(text)) for text in texts]
-    return all(spelled_out(text) != text for text in texts) and len({span[0] for span in spans if span}) > 1
+    terse_years = {span[0] for span, text in zip(spans, texts, strict=True) if span and spelled_out(text) != text}
+    return all(spans) and len(terse_years) > 1
 
 
 def without(match: re.Match[str]) -> str:

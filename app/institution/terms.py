@@ -54,6 +54,8 @@ class TermRules(BaseModel):
     code_digits: Annotated[int, Field(ge=0, le=3)] = 0
     # Whether academic years are written like 2026/7 or 202627.
     terse_years: bool = False
+    # The months of the seasons whose sessions are parts of one term, as Fall I and Fall II are beside a whole Fall.
+    joined_sessions: list[Month] = []
     # For dates: how many months on, from each month, is the one that stands for its term.
     month_shifts: dict[Month, int] = {}
 
@@ -83,6 +85,14 @@ class TermRules(BaseModel):
             named = self._readings([fold(label) for label in labels])
             shifts = shifts_of_seasons({place % YEAR // 10 for style, place in named if style == "seasons"})
         return self.model_copy(update={"month_shifts": shifts})
+
+    def with_sessions_joined(self, labels: Collection[str]) -> Self:
+        """`labels` are terms in use. A summer's sessions stay apart, since they are no main term either way."""
+        apart = self.model_copy(update={"joined_sessions": []})
+        named = {place % YEAR for style, place in apart._readings(list(map(fold, labels))) if style == "seasons"}
+        months = {season // 10 for season in named if season % 10 and season - season % 10 in named}
+        joined = (months - {SEASONS["Summer"]}).union(self.joined_sessions)
+        return self.model_copy(update={"joined_sessions": sorted(joined)})
 
     def date_of(self, label: str) -> date | None:
         with suppress(ValueError):
@@ -115,6 +125,7 @@ class TermRules(BaseModel):
             advice = (
                 '. Give each season\'s month in --settings, as `"Semester 1" = 3` or `S1 = 6` under [terms.seasons]'
             )
+            advice += ', and `style = "seasons"` under [terms]' * (self.style != "seasons")
             advice *= "seasons" in (style, self.style)
             raise ValueError(f"cannot be put in order with terms such as {self.example!r}{advice}")
         return place
@@ -162,10 +173,7 @@ class TermRules(BaseModel):
 
     @cached_property
     def _months(self) -> dict[str, int]:
-        named = {fold(name): month for name, month in self.seasons.items()}
-        # Terms are read without words such as "Semester", so the names in the settings must be too.
-        bare = {letters(FILLER.sub(" ", name)): month for name, month in named.items() if self.style != "numbered"}
-        return bare | SPELLINGS | {letters(name): month for name, month in named.items()}
+        return SPELLINGS | {letters(fold(name)): month for name, month in self.seasons.items()}
 
     def _first_settled(self, texts: list[str]) -> Self:
         german = GERMAN_SEASONS if any(GERMAN.search(text) for text in texts) else {}
@@ -264,7 +272,8 @@ class TermRules(BaseModel):
             return self._months[name] * 10
         session = re.fullmatch(r"(.+?)([1-4]|i{1,3})", name)
         if session and session[1] in self._months:
-            return self._months[session[1]] * 10 + (ORDINALS.get(session[2]) or int(session[2]))
+            month, number = self._months[session[1]], ORDINALS.get(session[2]) or int(session[2])
+            return month * 10 + number * (month not in self.joined_sessions)
         return None
 
     def _date(self, match: re.Match[str]) -> int:

@@ -27,11 +27,47 @@ def test_a_year_and_a_term_are_not_taken_for_an_academic_year(labels):
     assert TermRules().settle(labels).style == "numbered"
 
 
-def test_numbered_semesters_can_be_given_months_beside_a_summer():
+def test_a_decade_spelled_out_among_terse_years_is_one_of_them():
+    years = ["2018/9", "2019/20", "2020/1"]
+    assert list(map(TermRules().settle(years).place, years)) == [2018000, 2019000, 2020000]
+
+
+def test_a_stated_style_reads_terse_years_that_were_stored_as_numbered_terms(site):
+    site.load(export := HEADER + "1,A 1,2026/7,A\n")
+    site.load(export, "--snapshot", "--settings", site.write("own.toml", '[terms]\nstyle = "academic_years"\n'))
+    assert site.query("SELECT term_order FROM attempts") == [(2026000,)]
+
+
+def places(site, labels, seasons):
+    export = HEADER + "".join(f"1,A {number},{label},A\n" for number, label in enumerate(labels))
+    site.load(export, "--settings", site.write("own.toml", f"[terms.seasons]\n{seasons}"))
+    return [place for (place,) in site.query("SELECT term_order FROM attempts ORDER BY course_id")]
+
+
+def test_numbered_semesters_can_be_given_months_beside_a_summer(site):
     labels = ["Semester 1 2024", "Semester 2 2024", "Summer Semester 2024", "Semester 1 2025"]
-    rules = TermRules(seasons={"Semester 1": 3, "Semester 2": 7, "Summer": 11}).settle(labels)
-    assert list(map(rules.place, labels)) == [2024030, 2024070, 2024110, 2025030]
-    assert rules.label(2026030) == "Semester 1 2026"
+    seasons = '"Semester 1" = 3\n"Semester 2" = 7\nSummer = 11'
+    assert places(site, labels, seasons) == [2024030, 2024070, 2024110, 2025030]
+    assert "Semester 2 2025" in site.run("term")
+
+
+def test_a_season_named_with_a_filler_word_gets_its_month(site):
+    seasons = '"Autumn Session" = 3\n"Spring Session" = 8'
+    assert places(site, ["Autumn Session 2024", "Spring Session 2024"], seasons) == [2024030, 2024080]
+
+
+def test_seasons_that_differ_only_in_a_filler_word_are_refused(site):
+    with pytest.raises(CommandError, match="cannot be told apart"):
+        places(site, ["Semester 2 2024", "Trimester 2 2024"], '"Semester 2" = 7\n"Trimester 2" = 5')
+
+
+def test_sessions_beside_a_whole_term_are_parts_of_it(any_site):
+    sessions = "1,A 1,Fall II 2024,B\n1,A 1,Fall I 2024,F\n1,A 2,Summer II 2024,A\n1,A 3,Summer 2024,A\n"
+    any_site.load(HEADER + sessions)
+    assert len(any_site.query("SELECT DISTINCT term_order FROM attempts")) == 4
+    any_site.load(HEADER + sessions + "1,A 4,Fall 2024,A\n")
+    stored = any_site.query("SELECT term_order, attempt, grade FROM attempts ORDER BY course_id, attempt")
+    assert stored == [(2024090, 1, "F"), (2024090, 2, "B"), (2024062, 1, "A"), (2024060, 1, "A"), (2024090, 1, "A")]
 
 
 def cohorts(first, second, years_later):
@@ -56,8 +92,13 @@ def test_southern_seasons_are_questioned_until_they_have_months(site):
     assert "Autumn 2020, Spring 2020, Autumn 2021" in site.load(export, "--settings", settings)
 
 
-def resits(header, *sittings):
-    rows = (f"{n},A 1,2024-25,{sitting}\n" for n in range(12) for sitting in sittings)
+def test_seasons_that_were_confirmed_are_not_questioned_again(site):
+    site.load(export := cohorts("Autumn", "Spring", 0), "--yes")
+    assert "Check" not in site.load(export)
+
+
+def resits(header, *sittings, students=12):
+    rows = (f"{n},A 1,2024-25,{sitting}\n" for n in range(students) for sitting in sittings)
     return header + "".join(rows)
 
 
@@ -71,6 +112,22 @@ def test_numbered_attempts_are_stored_in_their_order(site, options):
 def test_the_last_attempt_goes_by_its_number(site):
     site.load(resits("student,course,term,grade,Versuch\n", "40,2", "30,1"), *PERCENT, "--duplicates", "last")
     assert site.query("SELECT DISTINCT points FROM attempts") == [(40,)]
+
+
+def test_a_course_with_a_blank_attempt_keeps_the_files_order(site):
+    site.load(resits("student,course,term,grade,Attempt\n", "30,", "55,2"), *PERCENT, "--duplicates", "last")
+    assert site.query("SELECT DISTINCT points FROM attempts") == [(55,)]
+
+
+def test_numbers_go_before_titles_and_a_copied_row_is_stored_once(site):
+    header = "student,course,term,grade,Attempt,title\n"
+    site.load(resits(header, "30,1,Statistics", "30,1,Statistics", "55,2,Resit Statistics", students=1), *PERCENT)
+    assert site.query("SELECT points FROM attempts ORDER BY attempt") == [(30,), (55,)]
+
+
+def test_a_few_fails_after_a_pass_are_no_sign_of_a_reversed_file(site):
+    site.load(resits(HEADER, "40", "30", students=9), *PERCENT, "--duplicates", "keep")
+    assert site.query("SELECT DISTINCT points FROM attempts WHERE attempt = 2") == [(30,)]
 
 
 def test_attempts_listed_newest_first_with_no_number_are_refused(site):
