@@ -27,6 +27,7 @@ from app.db.connection import reading
 from app.db.tables import attempts, completions, declarations, students
 from models.data.dataset import Dataset, build_dataset
 from models.data.records import NO_TERM, Attempt, Record, Status, TermMajor
+from models.data.terms import Present
 
 # In a record's rows, these stand where an attempt has its status.
 DECLARED, COMPLETED = "declared", "completed"
@@ -42,9 +43,9 @@ def record_rows(chosen: Chosen) -> CompoundSelect[Any]:
 
 
 def _recent_rows(chosen: Chosen) -> CompoundSelect[Any]:
-    """As `record_rows`, but with attempts only from each student's last term before the coming one."""
+    """As `record_rows`, but with attempts only from each student's last term before a given one."""
     past = attempts.alias()
-    taken = (past.c.term_order < bindparam("coming")) & (past.c.status != Status.TRANSFER)
+    taken = (past.c.term_order < bindparam("before")) & (past.c.status != Status.TRANSFER)
     terms = select(past.c.term_order).where(past.c.student_id == students.c.student_id, taken)
     last_term = terms.order_by(past.c.term_order.desc()).limit(1).scalar_subquery()
     since = select(students, func.coalesce(last_term, NO_TERM).label("term")).where(chosen(students.c.student_id))
@@ -89,9 +90,10 @@ def read_records(connection: Connection, student_ids: Sequence[str]) -> dict[str
     return _read(connection, _RECORDS, student_ids)
 
 
-def read_recent_records(connection: Connection, student_ids: Sequence[str], coming: int) -> dict[str, Record]:
+def read_recent_records(connection: Connection, student_ids: Sequence[str], present: Present) -> dict[str, Record]:
     """As `read_records`, with only the attempts that a student's standing goes by."""
-    return _read(connection, _RECENT_RECORDS, student_ids, coming=coming, count=len(student_ids))
+    before = present.latest + 1 if present.running else present.coming
+    return _read(connection, _RECENT_RECORDS, student_ids, before=before, count=len(student_ids))
 
 
 def _read(

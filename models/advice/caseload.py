@@ -71,13 +71,15 @@ class Caseload:
             )
             history = history.before(self.terms)
         last_terms = np.array([standing.last_term for standing in self.standings])
+        takes_minor_term = None
         if present.running and (last_terms > present.latest).any():
             # A summer session that has yet to begin must not stand in for the running term.
             is_in_latest = history.total(history.term == present.latest) > 0
             ahead = is_in_latest[history.student] & (history.term > present.latest) & (history.status == IN_PROGRESS)
-            history = history.where(~ahead)
+            takes_minor_term, history = history.total(ahead) > 0, history.where(~ahead)
             last_terms = np.where(is_in_latest, history.last_term, last_terms)
-        return ProgressQuery(history, np.full(history.count, self._next_in_model()), last_terms, self.declared)
+        terms = np.full(history.count, self._next_in_model())
+        return ProgressQuery(history, terms, last_terms, self.declared, takes_minor_term)
 
     def _next_in_model(self) -> int:
         """The term asked about. If the model expects one before it that is not held, nobody has missed that one."""

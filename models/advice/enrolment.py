@@ -16,7 +16,7 @@ from models.tasks.progress import ProgressTask
 def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]], term: int) -> list[tuple[int, Item]]:
     """Each course's index and figures, largest first. `chunks` hold everyone enrolled in the last year."""
     task, courses = adviser.forecaster.need(EnrolmentTask), adviser.forecaster.need(NextTermTask)
-    continuing, registered, new_registered = np.zeros((3, len(adviser.vocabulary)))
+    continuing, registered, newcomers_known = np.zeros((3, len(adviser.vocabulary)))
     is_coming, flow = term == adviser.present.coming, None
     # Places in courses that are new to the model are not there for the others.
     usual_places = -float(sum(adviser.new_courses.values()))
@@ -35,10 +35,10 @@ def expected_enrolment(adviser: Adviser, chunks: Iterable[Mapping[str, Record]],
             )
         flow = task.flow(courses, cases.query, returning * ~is_new, adviser.registrations_for(term))
         continuing += flow.continuing
-        new_registered += flow.newcomers_registered
+        newcomers_known += flow.newcomers_known
         usual_places += flow.usual_places
     counts = registered.astype(int)
-    flow = Flow(continuing, flow.offered, new_registered, usual_places) if flow else None
+    flow = Flow(continuing, flow.offered, newcomers_known, usual_places) if flow else None
     expected, mean, low, high, draws = task(term, counts, flow, adviser.eligibility.superseded)
     is_large = np.maximum(adviser.students, high) >= SMALLEST_GROUP
     may_run = adviser.eligibility.offered(term) & is_large

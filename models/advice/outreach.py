@@ -9,7 +9,7 @@ from models.advice.adviser import Adviser
 from models.advice.progress import chance, prospects
 from models.advice.standing import Standing
 from models.data.calendar import Calendar
-from models.data.records import NO_TERM, Attempt, Record, Status
+from models.data.records import NO_TERM, YEAR, Attempt, Record, Status
 
 Order = Literal["stop_out", "setback"]
 MOST_REASONS = 3
@@ -72,7 +72,9 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
         found.append(f"is retaking {_courses(retaken)}")
     found += _about_grades(adviser, last, before if len(terms) > 1 else [], then)
     latest = running or [own for own in attempted if own.term == contact.standing.last_term]
-    if len(terms) > 1 and 0 < 2 * len(latest) <= len(before if latest == last else last):
+    # A summer's load is always light.
+    in_main_term = bool(latest) and latest[0].term % YEAR in present.main_seasons
+    if in_main_term and len(terms) > 1 and 2 * len(latest) <= len(before if latest == last else last):
         found.append(f"took only {_courses(len(latest))} in their latest term")
     if len({own.term for own in past}) == 1 and contact.standing.kind == "enrolled":
         found.append("has been here one term")

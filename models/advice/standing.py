@@ -29,6 +29,8 @@ def standing_of(record: Record, present: Present) -> Standing:
             last_term, has_taken = attempt.term, True
             break
         registered = registered or (attempt.term == present.coming and attempt.status != Status.WITHDRAWN)
+    if has_taken and present.running and _has_only_registrations(record, present):
+        last_term, has_taken = NO_TERM, False
     is_enrolled = registered or last_term >= present.last_full or present.by_class_level
     studied_until = present.coming if registered else last_term
     if record.completions and (record.completions[-1].term >= studied_until or not is_enrolled):
@@ -36,3 +38,9 @@ def standing_of(record: Record, present: Present) -> Standing:
     if not has_taken:
         return Standing("new", last_term, registered)
     return Standing("enrolled" if is_enrolled else "away", last_term, registered)
+
+
+def _has_only_registrations(record: Record, present: Present) -> bool:
+    """As a newcomer has in spring, for the summer."""
+    taken = (own for own in record.attempts if own.status != Status.TRANSFER)
+    return all(own.term > present.latest and own.status == Status.IN_PROGRESS for own in taken)

@@ -26,6 +26,8 @@ class ProgressQuery:
     # It can be later than the history's, whose rows are only of courses that the model knows.
     last_term: Array
     declared: Array
+    # Whether each has registered for a minor term between the running one and that asked about.
+    takes_minor_term: Array | None = None
 
 
 class ProgressFeatures(nn.Module):

@@ -17,6 +17,7 @@ REQUIRED_SHARE = 0.8
 OVERLOAD = 1.15
 # A course that all graduates took goes ahead of an option that they took this much of a degree earlier.
 CORE_LEAD = 0.4
+LONGEST_SEQUENCE = 4
 
 
 class Rules:
@@ -63,6 +64,8 @@ class Programme:
     credits: Array
     share: Array
     position: Array
+    # Whether it earns its credits each time.
+    repeatable: Array
     # The course that they took instead, never both.
     alternative: Array
     # The courses that came after it, for nearly all who took both.
@@ -88,7 +91,7 @@ class Programme:
         free_used = min(start.credits[~is_common].sum(), self.free)
         carried = start.credits[is_common].sum() + free_used
         # A retake of a pass earns nothing.
-        earns = self.credits * (start.credits == 0)
+        earns = self.credits * ((start.credits == 0) | self.repeatable)
         remaining = self.total - carried - earns[start.registered].sum()
         free_left = max(self.free - free_used - (earns * ~is_common)[start.registered].sum(), 0)
         lacking = set(rules.with_requisites(self._choose(start, remaining - free_left), start))
@@ -102,7 +105,10 @@ class Programme:
         is_required, has = self._seems_required(start), start.held.copy()
         has[start.registered] = True
         is_outgrown = np.isin(self.sequels, np.flatnonzero(has)).any(1) & ~is_required
-        candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~has & ~is_outgrown & self.runs[0])
+        # A course with no credits fits any budget. Such a one is remedial, and only for those on their way to it.
+        is_under_way = start.owed | np.isin(np.arange(len(has)), self.sequels[has & (self.credits == 0)])
+        is_needless = is_outgrown | ((self.credits == 0) & (self.share < CORE_SHARE) & ~is_under_way)
+        candidates = np.flatnonzero((self.share >= OPTION_SHARE) & ~has & ~is_needless & self.runs[0])
         ranked = self._without_alternatives(candidates[(-self.share[candidates]).argsort(kind="stable")], has)
         fits = np.cumsum(self.credits[ranked]) - self.credits[ranked] / 2 <= budget
         return list(ranked[fits | is_required[ranked]].tolist())
@@ -123,6 +129,11 @@ class Programme:
         """Failed core courses first. An early option is no more urgent for a student who is past its usual time."""
         is_core = self.share >= CORE_SHARE
         due = np.maximum(self.position, progress * ~is_core) - CORE_LEAD * self.share
+        # A course goes ahead of its sequels, and so does what goes ahead of it.
+        listed, sequels = np.array(sorted(courses), np.int64), self.sequels[sorted(courses)]
+        for _ in range(LONGEST_SEQUENCE):
+            soonest = np.where(np.isin(sequels, listed), due[sequels], np.inf).min(1, initial=np.inf)
+            due[listed] = np.minimum(due[listed], soonest - 1e-3)
         return sorted(courses, key=lambda course: (not (start.owed[course] and is_core[course]), due[course], course))
 
     def _schedule(
@@ -138,8 +149,8 @@ class Programme:
             is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * self.load
             room = self.load * (OVERLOAD if is_last else 1) - credits[chosen].sum()
             for course in waiting:
-                # Students seem to take it after one of these, so only a last term holds both.
-                is_early = not is_last and course in self.sequels[chosen]
+                # The catalogue has no rule for a course that some place out of, so graduates' order stands in.
+                is_early = not is_last and course in self.sequels[chosen][~is_required[chosen]]
                 if is_open[course] and course not in chosen and room > credits[course] / 2 and not is_early:
                     together = [own for own in (course, *rules.alongside(course, placed, waiting)) if own not in chosen]
                     chosen += together

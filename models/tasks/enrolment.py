@@ -53,8 +53,8 @@ class Flow(NamedTuple):
     # For each course: continuing students who have yet to register, if it runs; and the chance that it does.
     continuing: Array
     offered: Array
-    # Registrations by students in their first term.
-    newcomers_registered: Array
+    # The places of newcomers who are on record already: their registrations, and their part of `continuing`.
+    newcomers_known: Array
     # The places that continuing students will take in all, going by their usual loads.
     usual_places: float
 
@@ -89,7 +89,7 @@ class EnrolmentTask(Task):
     }
     builds_on = ("next_term", "progress")
     about_students = False
-    # Seasons x courses, from the latest term of each season: all students, and those in their first term.
+    # Seasons x courses, from the latest term of each season: all students, and the newcomers among them.
     last_year: Tensor
     newcomers: Tensor
     flow_weight: Tensor
@@ -114,15 +114,16 @@ class EnrolmentTask(Task):
         """The students in `query` are asked about one term."""
         vocabulary, season = self.blueprint.vocabulary, self.blueprint.calendar.season_index(query.terms[0])
         offered = registrations.offered if registrations else courses.offered.numpy()[season]
-        continuing = np.zeros(len(vocabulary))
+        history, registered = query.history, query.registered
+        is_new = self._are_newcomers(history, int(query.terms[0]))
+        by_group = np.zeros((2, len(vocabulary)))
         for students in np.array_split(np.arange(len(returning)), 1 + len(returning) // CHUNK):
             some = query.take(students)
             chances = courses.if_offered(some, registrations)[0].numpy() * ~closed_courses(some, vocabulary)
-            continuing += returning[students] @ _scaled_to_load(chances, offered, some, int(self.first_term))
-        history, registered = query.history, query.registered
-        by_newcomers = registered.course[history.total(history.attended)[registered.student] == 0]
-        usual_places = float(returning @ _usual_load(history))
-        return Flow(continuing, offered, np.bincount(by_newcomers, minlength=len(vocabulary)), usual_places)
+            weights = returning[students] * np.array([~is_new[students], is_new[students]])
+            by_group += weights @ _scaled_to_load(chances, offered, some, int(self.first_term))
+        known = by_group[1] + np.bincount(registered.course[is_new[registered.student]], minlength=len(vocabulary))
+        return Flow(by_group.sum(0), offered, known, float((returning * ~is_new) @ _usual_load(history)))
 
     def forward(
         self, term: int, registered: Array, flow: Flow | None, superseded: Mapping[int, int]
@@ -136,14 +137,14 @@ class EnrolmentTask(Task):
         # Registrations correct the students' chances, so with them those count even where they lost to the base.
         follows_students = flow is not None and weight > 0 and (self.serving("blend") != "base" or registered.any())
         if flow and follows_students:
-            following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - flow.newcomers_registered, 0)
+            following = flow.continuing + np.maximum(self.newcomers.numpy()[season] - flow.newcomers_known, 0)
             # The further registration has come, the less last year adds.
             weight += (1 - weight) * registered.sum() / max(registered.sum() + following @ flow.offered, 1)
             to_come = np.where(last_year > 0, weight * following + (1 - weight) * to_come, following)
             offered = flow.offered
         rng, shape, room = np.random.default_rng(0), (DRAWS, len(to_come)), np.ones(DRAWS)
         if flow and registered.any():
-            newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_registered.sum())
+            newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_known.sum())
             room = _share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
         dispersion = min(self.base_dispersion.item(), DISPERSION if follows_students else np.inf)
         counts = _counts_around(room[:, None] * to_come, dispersion, rng)
@@ -168,10 +169,16 @@ class EnrolmentTask(Task):
             season, taken = int(calendar.season_index(np.asarray(term))), rows.where(rows.term == term)
             self.last_year[season] = self._counts(taken.course)
             if term > main[0]:
-                self.newcomers[season] = self._counts(taken.course[rows.first_term[taken.student] == term])
+                self.newcomers[season] = self._counts(taken.course[self._are_newcomers(rows, term)[taken.student]])
             else:
                 # Where the records begin, everyone looks new. Newcomers are taken to replace those who leave in a year.
                 self.newcomers[season] = self.last_year[season] * (1 - self.return_rate ** len(calendar.main_seasons))
+
+    def _are_newcomers(self, rows: Transcripts, term: int) -> Array:
+        """Those who were not here in the year before `term`, unless in the summer just before it."""
+        count = self.blueprint.calendar.main_terms_before
+        lately = rows.attended & (rows.term >= term - YEAR) & (count(rows.term) < count(np.asarray(term)))
+        return np.asarray(rows.total(lately) == 0)
 
     def _yearly_spread(self, rows: Transcripts, main_terms: Array, rng: np.random.Generator) -> float:
         """The least whose ranges around the year before's figures held enough courses, and enough of their places."""

@@ -16,6 +16,7 @@ from models.estimators.intervals import SHARES, GradeForecast, Quantiles, StdCor
 from models.estimators.lateness import Lateness
 from models.estimators.member import Blueprint
 from models.estimators.outcomes import Ability, OutcomeQuery
+from models.estimators.placement import Placement
 from models.estimators.rbm import Rbm
 from models.estimators.recent_form import RecentForm
 from models.evaluation.backtest import Backtest, Measure, Scores, Tested, assess
@@ -57,6 +58,7 @@ class GradeTask(OutcomeTask):
         super().__init__(blueprint, layout)
         self.blend = Blend({name: PRIOR_WEIGHTS.get(name, 0.0) for name in layout.members})
         self.form, self.lateness = RecentForm(blueprint.calendar), Lateness(len(blueprint.vocabulary))
+        self.placement = Placement(len(blueprint.vocabulary))
         self.correction, self.quantiles = StdCorrection(), Quantiles()
         # Only during the backtest, for the pass task's.
         self.holdout: Holdout | None = None
@@ -75,8 +77,9 @@ class GradeTask(OutcomeTask):
         estimates = baseline.to_outcome(np.array(above_level) + baseline(asked)).clip(0, 1)
         # Registering for the term neither ends a break nor makes a student a term older.
         past = history.before(asked.first_term)
-        # Both are learned from students who have had a term, and are zero on average among those alone.
-        form = (self.form(past, query) + self.lateness(past, asked)) * (past.lengths > 0)[asked.student]
+        # These are learned from students who have had a term, and are zero on average among those alone.
+        form = self.form(past, query) + self.lateness(past, asked) + self.placement(past, query)
+        form *= (past.lengths > 0)[asked.student]
         return dict(zip(self.members, estimates, strict=True)) | {
             "form": form,
             "std": baseline.predictive_std(asked, posterior.variance * np.sqrt(posterior.noise_ratio)),
@@ -99,7 +102,9 @@ class GradeTask(OutcomeTask):
             query = OutcomeQuery.of(self.baseline, history, asked)
             errors = asked.grade - self.blend(answer(questions, self.score))
             self.form.fit(history, query, errors)
-            self.lateness.fit(rows, history, asked, errors - self.form(history, query))
+            errors -= self.form(history, query)
+            self.lateness.fit(rows, history, asked, errors)
+            self.placement.fit(rows, history, query, errors - self.lateness(history, asked))
         return self
 
     def calibrate(self, scores: Columns) -> None:

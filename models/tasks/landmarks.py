@@ -13,6 +13,7 @@ from models.estimators.progress_features import ProgressQuery
 
 # Those away for over a year are many and seldom return, so only this share of them is learned from.
 LONG_AWAY_SHARE, LONGEST_AWAY = 0.15, 5 * YEAR
+_COLUMNS = ("students", "terms", "running", "shown_before")
 
 
 @dataclass
@@ -20,8 +21,10 @@ class Landmarks:
     data: Dataset
     students: Array
     terms: Array
-    # Whether each is shown with the term before still running: without its results, or its degrees.
+    # Whether each is shown with their last term still running: without its results, or its degrees.
     running: Array
+    # Rows are shown before this term. While a main term runs, nobody knows who will take the summer after it.
+    shown_before: Array
 
     @classmethod
     def draw(cls, data: Dataset, running_share: float, most: int, rng: np.random.Generator) -> Landmarks:
@@ -29,43 +32,55 @@ class Landmarks:
         terms = np.unique(rows.term[rows.opens_term & (rows.term <= data.present.last_full)])
         main_terms = terms[np.isin(terms % YEAR, data.calendar.main_seasons) & (terms != NO_TERM)]
         student, enrolled = rows.student[rows.opens_term], rows.term[rows.opens_term]
-        for previous, term in zip(main_terms[:-1].tolist(), main_terms[1:].tolist(), strict=True):
+        degree = data.graduation_term
+
+        def last_before(term: int) -> Array:
             last_term = np.full(rows.count, NO_TERM)
             # Of a student's terms, the last one written stays.
             last_term[student[enrolled < term]] = enrolled[enrolled < term]
-            running = (last_term >= previous) & (rng.random(rows.count) < running_share)
-            degree = data.graduation_term
-            graduated = (degree != NO_TERM) & (degree < np.where(running, previous, term))
+            return last_term
+
+        def add(
+            chosen: Array, term: int, running: Array, shown_before: Array | int, degrees_before: Array | int
+        ) -> None:
+            graduated = (degree != NO_TERM) & (degree < degrees_before)
             graduated |= data.degree_gaps.early & (rows.last_term < term)
-            away = term - last_term
+            columns = np.broadcast_arrays(np.arange(rows.count), term, running, shown_before)
+            found.append(np.stack(columns)[:, chosen & ~graduated])
+
+        for previous, term in zip(main_terms[:-1].tolist(), main_terms[1:].tolist(), strict=True):
+            is_early, last_of_all = rng.random(rows.count) < running_share, last_before(term)
+            last_term = np.where(is_early, last_before(previous + 1), last_of_all)
+            running, away = is_early & (last_term == previous), term - last_term
             kept = (away <= YEAR) | ((away <= LONGEST_AWAY) & (rng.random(rows.count) < LONG_AWAY_SHARE))
-            students = np.flatnonzero(kept & ~graduated & (last_term != NO_TERM))
-            found.append(np.stack([students, np.full(len(students), term), running[students]]))
-        table = np.concatenate([np.empty((3, 0), np.int64), *found], 1)
-        students, terms, running = table[:, sample(table.shape[1], most, rng)]
-        return cls(data, students, terms, running.astype(bool))
+            shown_before = np.where(is_early, previous + 1, term)
+            add(kept & (last_term != NO_TERM), term, running, shown_before, np.where(running, previous, term))
+            # Those who took that summer are shown once more, while it runs.
+            add(is_early & (last_of_all > previous), term, is_early, term, previous + 1)
+        table = np.concatenate([np.empty((4, 0), np.int64), *found], 1)
+        students, terms, running, shown_before = table[:, sample(table.shape[1], most, rng)]
+        return cls(data, students, terms, running.astype(bool), shown_before)
 
     @classmethod
     def draw_both_ways(cls, data: Dataset, most: int, rng: np.random.Generator) -> Landmarks:
         """With the term before over, and again with it running; at most `most` of each."""
         over, running = cls.draw(data, 0, most, rng), cls.draw(data, 1, most, rng)
         running = running.where(running.running)
-        students, terms = np.append(over.students, running.students), np.append(over.terms, running.terms)
-        return cls(data, students, terms, np.append(over.running, running.running))
+        return cls(data, *(np.append(getattr(over, name), getattr(running, name)) for name in _COLUMNS))
 
     def __len__(self) -> int:
         return len(self.students)
 
     def where(self, keep: Array) -> Landmarks:
-        return Landmarks(self.data, self.students[keep], self.terms[keep], self.running[keep])
+        return Landmarks(self.data, *(getattr(self, name)[keep] for name in _COLUMNS))
 
     def among(self, students: Array) -> Landmarks:
         """Those of the `students` that are True."""
         return self.where(students[self.students])
 
     def query(self) -> ProgressQuery:
-        history = self.data.rows.take(self.students).before(self.terms).without_latest_results(self.running)
-        declared = self.data.declarations.as_of(self.students, self.terms - 1)
+        history = self.data.rows.take(self.students).before(self.shown_before).without_latest_results(self.running)
+        declared = self.data.declarations.as_of(self.students, self.shown_before - 1)
         return ProgressQuery(history, self.terms, history.where(history.attended).last_term, declared)
 
     def events(self) -> tuple[Array, Array]:
@@ -75,7 +90,7 @@ class Landmarks:
         since = rows.term - self.terms[rows.student]
         returned = rows.total((since == 0) & rows.attended) > 0
         happened[:, RETURNS], observed[:, RETURNS] = returned, True
-        past = rows.where(since < 0)
+        past = rows.before(self.shown_before)
         last = past.in_last_term
         happened[:, SETBACK] = past.total(last & past.setback) > 0
         observed[:, SETBACK] = self.running & (2 * past.total(last & (past.status == IN_PROGRESS)) < past.total(last))
@@ -88,6 +103,12 @@ class Landmarks:
             happened[each, GONE[side, year]] = rows.total(since // YEAR == year) == 0
             observed[each, GONE[side, year]] = elapsed & (degree_year > year)
         return happened, observed
+
+    def take_minor_term(self) -> Array:
+        """Whether each is shown while a main term runs, and went on to take a minor one before the landmark."""
+        rows = self.data.rows.take(self.students)
+        between = (rows.term >= self.shown_before[rows.student]) & (rows.term < self.terms[rows.student])
+        return np.asarray(self.running & (rows.total(between & rows.attended) > 0))
 
     def degree_year(self) -> Array:
         """0 for a degree in the first year from the landmark, or in the running term; MOST_YEARS for none."""

@@ -11,7 +11,7 @@ from models.arrays import Array, quantile_by, sample
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
-from models.data.transcripts import IN_PROGRESS, RETAKE, Transcripts
+from models.data.transcripts import IN_PROGRESS, PASSED, RETAKE, Transcripts
 from models.errors import UnsupportedError
 from models.estimators.course_pairs import MOST_SEQUELS, NO_COURSE, alternatives, borne_out, sequels
 from models.estimators.member import Blueprint
@@ -81,6 +81,7 @@ class PathTask(Task):
         return Programme(
             calendar=self.blueprint.calendar,
             credits=self.blueprint.vocabulary.usual_credits,
+            repeatable=self.blueprint.vocabulary.is_repeatable,
             share=self.share.numpy()[programme],
             position=self.position.numpy()[programme],
             alternative=self.alternative.numpy()[programme],
@@ -95,9 +96,11 @@ class PathTask(Task):
         self._fit(data, np.flatnonzero(data.finished))
 
     def _credits(self, rows: Transcripts) -> Array:
-        """A course that is taken again for a better grade earns nothing more."""
-        vocabulary = self.blueprint.vocabulary
-        is_again = rows.follows(rows.done) & (rows.attempt == RETAKE) & ~vocabulary.is_repeatable[rows.course]
+        """A course that is taken again after a pass in the lower half earns nothing more."""
+        vocabulary, scale = self.blueprint.vocabulary, self.blueprint.scale
+        is_modest = (rows.status == PASSED) & (rows.grade < (scale.height(scale.pass_mark) + 1) / 2)
+        is_again = rows.follows(is_modest | rows.low_passes(vocabulary)) & (rows.attempt == RETAKE)
+        is_again &= rows.attended & ~vocabulary.is_repeatable[rows.course]
         return np.asarray(vocabulary.credits_of(rows.course, rows.credits) * ~is_again)
 
     def _fit(self, data: Dataset, graduates: Array) -> None:

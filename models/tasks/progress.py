@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from models.arrays import Array, sigmoid
+from models.arrays import log_odds as as_log_odds
 from models.artifacts.manifest import Layout
 from models.data.dataset import Dataset
 from models.data.gaps import lacks_leavers
@@ -49,6 +50,8 @@ RUNNING_SHARE = 0.4
 # Graduation is tested over so many years, where the records are three times as long.
 TESTED_YEARS = 2
 LISTED_FIRST = 100
+# A minor term's lift is shrunk to zero as if so many more students had returned just as expected.
+LIFT_PRIOR_STUDENTS = 20
 
 
 class Progress(NamedTuple):
@@ -96,12 +99,15 @@ class ProgressTask(Task):
     member_types = {"base": UsualRates, "mlp": HazardNetwork, "process": HazardProcess}
     # For how many years ahead the records show graduation. 0 without degrees.
     years: Tensor
+    # By the season returned to: what taking the minor term before it adds to the log odds of returning.
+    minor_term_lift: Tensor
 
     def __init__(self, blueprint: Blueprint, layout: Layout) -> None:
         super().__init__(blueprint, layout)
         self.features = ProgressFeatures(blueprint)
         self.blend = Blend({name: PRIOR_WEIGHTS[name] for name in layout.members})
         self.register_buffer("years", torch.tensor(0))
+        self.register_buffer("minor_term_lift", torch.zeros(len(blueprint.calendar.seasons) + 1))
 
     def forward(self, query: ProgressQuery, model: str = "blend") -> Progress:
         history, log_odds = query.history, self._log_odds(query, model)
@@ -117,6 +123,9 @@ class ProgressTask(Task):
             unseen = self._log_odds(replace(query, history=history.without_latest_results(only_withdrawals)), model)
             log_odds = log_odds + (only_withdrawals * pending_share)[:, None] * (unseen - log_odds)
         chances = sigmoid(log_odds)
+        if query.takes_minor_term is not None:
+            lift = self.minor_term_lift.numpy()[self.blueprint.calendar.season_index(query.terms)]
+            chances[:, RETURNS] = sigmoid(log_odds[:, RETURNS] + lift * query.takes_minor_term)
         # The models give it for a whole term's courses.
         setback = 1 - (1 - chances[:, SETBACK]) ** pending_share
         years = int(self.years)
@@ -173,6 +182,21 @@ class ProgressTask(Task):
             # A student's terms and events go together, so each student counts once.
             counts = validation.weights[observed] * len(np.unique(held_out.students)) / observed.sum()
             self.blend.fit_odds(scores, validation.happened[observed], counts)
+        self._fit_minor_term_lift(landmarks.among(students))
+
+    def _fit_minor_term_lift(self, landmarks: Landmarks) -> None:
+        """Past terms do not show who had registered for summer by when, so this is no input of the members."""
+        landmarks = landmarks.where(np.flatnonzero(landmarks.running)[-MOST_TESTED:])
+        landmarks = landmarks.where(landmarks.take_minor_term())
+        seasons = self.blueprint.calendar.season_index(landmarks.terms)
+        self.minor_term_lift.zero_()
+        for season in np.unique(seasons).tolist():
+            own = landmarks.where(seasons == season)
+            with torch.no_grad():
+                expected = self(own.query()).returning.mean()
+            returned = own.events()[0][:, RETURNS].sum()
+            rate = (returned + LIFT_PRIOR_STUDENTS * expected) / (len(own) + LIFT_PRIOR_STUDENTS)
+            self.minor_term_lift[season] = float(as_log_odds(rate) - as_log_odds(expected))
 
     def _outcomes(self, landmarks: Landmarks) -> Outcomes:
         parts = []

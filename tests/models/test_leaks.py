@@ -76,7 +76,7 @@ def test_what_became_of_students_after_the_cut_chooses_nothing(quick):
 def test_students_under_way_are_censored_and_not_negatives():
     data = dataset_of(planted_records(leavers=True))
     # They began in 2016, and will graduate in the fourth year, which the records do not reach.
-    landmark = Landmarks(data, np.array([12]), np.array([2017090]), np.array([False]))
+    landmark = Landmarks(data, np.array([12]), np.array([2017090]), np.array([False]), np.array([2017090]))
     happened, observed = landmark.events()
     assert observed[0, GRADUATES[1]].tolist() == [True, True, False, False, False, False]
     assert not happened[0, GRADUATES].any()

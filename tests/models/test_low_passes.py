@@ -84,3 +84,45 @@ def test_a_course_taken_again_for_its_grade_earns_its_credits_once(forecaster):
     record = first_year(HIGH)
     record.attempts.insert(0, row("MATH 100", term=NOW - YEAR, points=LOW))
     assert maths_on_path(adviser_of(forecaster), record)[0]["credits_held"] == 15
+
+
+@pytest.mark.parametrize("status", ["passed", "transfer"])
+def test_a_course_taken_again_after_a_good_grade_or_elsewhere_earns_its_credits_again(forecaster, status):
+    record = first_year(HIGH)
+    record.attempts.insert(0, row("MATH 100", status, NOW - YEAR, 9.0 if status == "passed" else None))
+    assert maths_on_path(adviser_of(forecaster), record)[0]["credits_held"] == 18
+
+
+def test_a_path_retakes_a_low_pass_that_a_registration_needs(forecaster):
+    record = first_year(LOW)
+    record.attempts.append(row("MATH 200", "in_progress", NOW + YEAR))
+    assert (0, "MATH 100", True) in maths_on_path(adviser_of(forecaster, NEEDS_SIX), record)[1]
+
+
+def test_a_path_leaves_out_a_course_that_the_student_has_gone_past(quick):
+    records = with_a_gateway(0)
+    for record in list(records.values())[::3]:
+        record.attempts = [own for own in record.attempts if own.course_id != "MATH 100"]
+    adviser = adviser_of(pipeline.train(dataset_of(records), quick))
+    adviser.forecaster.tasks["path"].total += 6
+    paths = [maths_on_path(adviser, Record([row(course)]))[1] for course in ("MATH 200", "ART 100")]
+    assert [[own[1] for own in path] for path in paths] == [[], ["MATH 100", "MATH 200"]]
+
+
+def test_a_course_that_is_repeated_at_any_grade_has_no_bar():
+    records = planted_records()
+    for number, record in enumerate(records.values()):
+        terms = sorted({own.term for own in record.attempts})
+        record.attempts += [row("MUS 110", term=term, points=5 + number % 5) for term in terms]
+        record.attempts.sort(key=lambda own: own.term)
+    vocabulary = dataset_of(records).vocabulary
+    assert (vocabulary.retaken_below, vocabulary.repeatable) == ({}, ["MUS 110"])
+
+
+def test_the_network_reads_a_low_pass_both_as_an_input_and_as_a_pull(forecaster):
+    adviser, network = adviser_of(forecaster), forecaster.tasks["next_term"].mlp
+    query, index = adviser.read([first_year(LOW), first_year(6.0)]).query, adviser.vocabulary.index["MATH 100"]
+    assert np.diff(network.encoder.features.of_rows(query.history)[1]) @ [1, -1] == 1
+    with torch.no_grad():
+        low, good = network.logits(network.embed(query)[[1, 1]], query)[:, index]
+    assert low > good + 0.5

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from models.artifacts.manifest import Layout
-from models.data.records import YEAR, Record
+from models.data.records import YEAR, Attempt, Record
 from models.data.transcripts import by_column, encode, planned
 from models.tasks.grades import GradeTask
 from models.training.trainer import Trainer
@@ -116,3 +116,20 @@ def test_coming_late_to_a_course_can_lower_its_forecast_and_coming_early_earns_n
     assert earlier == pytest.approx(early)
     in_time, _, late = corrections(task, years)
     assert late < in_time - 0.3 if effect < 0 else late == pytest.approx(in_time)
+
+
+def test_remedial_courses_and_their_fails_lower_a_forecast(quick):
+    """Every third student takes a pass/fail course and does worse in all else; those who fail it, worse still."""
+    records = planted_records(600)
+    for number, record in list(enumerate(records.values()))[::3]:
+        first, fails = record.attempts[0].term, number % 9 == 0
+        record.attempts = [own._replace(points=max(own.points - 1.5 - 1.5 * fails, 0)) for own in record.attempts]
+        record.attempts.insert(0, Attempt("MATH 080", first - YEAR, None, "failed" if fails else "passed", 0))
+    for record in list(records.values())[1::3] + list(records.values())[2::3]:
+        record.attempts.insert(0, Attempt("GYM 1", record.attempts[0].term - YEAR, None, "passed", 0))
+    data = dataset_of(records)
+    task = GradeTask(blueprint_of(data, quick), Layout(members=["base", "process"])).fit(data.rows, Trainer())
+    statuses = {"GYM 1": "passed", "MATH 080": "passed"}.items()
+    taken = [Attempt(course, NOW, None, status, 0) for course, status in [*statuses, ("MATH 080", "failed")]]
+    usual, passed, failed = corrections(task, [Record([own]) for own in taken])
+    assert (usual - passed, passed - failed) == (pytest.approx(1.5, abs=0.8), pytest.approx(1.5, abs=0.8))

@@ -16,6 +16,7 @@ SHARES = np.array([1, 1, 0.6, 0.6, 0.3, 0.3, 0])
 PROGRAMME = Programme(
     calendar=Calendar.build(PRESENT, np.array([NOW - YEAR, NOW, COMING])),
     credits=np.ones(7),
+    repeatable=np.arange(7) == 5,
     share=SHARES,
     position=np.linspace(0, 1, 7),
     alternative=np.full(7, NO_COURSE),
@@ -29,7 +30,8 @@ PROGRAMME = Programme(
 
 def terms(held, registered=(), owed=(), **changes):
     held, owed = (np.isin(np.arange(7), own) for own in (held, owed))
-    path = replace(PROGRAMME, **changes).path(Start(held, held * 1.0, owed, list(registered)), COMING, Rules())
+    programme = replace(PROGRAMME, **changes)
+    path = programme.path(Start(held, held * programme.credits, owed, list(registered)), COMING, Rules())
     assert path.unplaced == []
     return [(sorted(courses), free) for _, courses, free in path.terms]
 
@@ -70,3 +72,22 @@ def test_sequels_are_the_departments_courses_that_nearly_all_took_later():
     data = dataset_of(records)
     found = sequels(data.rows, data.vocabulary.department_index)[data.vocabulary.index["MATH 100"]]
     assert [data.vocabulary.course_ids[own] for own in found if own != NO_COURSE] == ["MATH 200"]
+
+
+def test_a_registration_earns_its_credits_again_only_if_the_course_is_repeatable():
+    assert terms([0, 5], [5]) == [([1, 5], 0)]
+    assert terms([0, 4], [4]) == [([1, 4], 0), ([2], 0)]
+
+
+def test_a_required_course_does_not_hold_its_sequel_back():
+    table = PROGRAMME.sequels.copy()
+    table[0, 0] = 1
+    assert terms([], sequels=table)[0] == ([0, 1], 0)
+
+
+def test_a_remedial_course_is_only_for_those_on_their_way_to_it_and_goes_before_its_sequel():
+    table, credits = PROGRAMME.sequels.copy(), np.array([1, 1, 1, 1, 0, 0, 1.0])
+    table[4, 0], table[5, 0] = 5, 0
+    placed_out, placed_in = (terms(held, sequels=table, credits=credits) for held in ([], [4]))
+    assert placed_out == [([0, 1], 0), ([2, 3], 0)]
+    assert placed_in == [([1, 2, 5], 0), ([0, 3], 0)]

@@ -101,7 +101,9 @@ async def get_outreach(
     adviser.forecaster.need(ProgressTask)
 
     def is_wanted(record: Record) -> bool:
-        return not query.major or fold(query.major) in map(fold, record.declared_majors)
+        declared = set(map(fold, record.declared_majors))
+        is_excepted = bool(declared) and declared <= set(map(fold, query.except_major))
+        return not is_excepted and (not query.major or fold(query.major) in declared)
 
     def order(connection: Connection) -> progress.Outreach:
         student_ids = stored_among(connection, asked) if asked else students_since(connection, present.last_full)

@@ -25,7 +25,7 @@ async def list_students(service: Reading, query: Annotated[queries.PageQuery, Qu
 
     def page(connection: Connection) -> records.StudentPage:
         found = students.page_of_students(connection, query.search.strip(), query.after, query.limit + 1)
-        recent = read_recent_records(connection, found[: query.limit], snapshot.present.coming)
+        recent = read_recent_records(connection, found[: query.limit], snapshot.present)
         listed = [
             records.Student(student_id=student_id, **snapshot.about(record, standing_of(record, snapshot.present)))
             for student_id, record in recent.items()

@@ -88,6 +88,9 @@ class PathQuery(Parameters):
 
 class OutreachQuery(Parameters):
     major: MajorName = Field("", description="Only students who have declared this major.")
+    except_major: tuple[MajorName, ...] = Field(
+        (), max_length=100, description="Leave out those who have declared only these, such as non-degree students."
+    )
     student_id: tuple[StudentIdText, ...] = Field(
         (), max_length=limits.BATCH_STUDENTS, description="Only these students, such as one adviser's caseload."
     )

@@ -256,6 +256,12 @@ def test_outreach_orders_current_students_and_gives_facts(week, tmp_path):
     )
 
 
+def test_outreach_can_leave_majors_out(week):
+    everyone = week.get("outreach", limit=1000)["students"]
+    others = week.get("outreach", limit=1000, except_major=["biology", "English"])["students"]
+    assert others == [own for own in everyone if own["declared_majors"] not in (["Biology"], ["English"])] != everyone
+
+
 def test_outreach_by_major_or_by_ids(week):
     assert {tuple(own["declared_majors"]) for own in week.get("outreach", major="biology")["students"]} == {
         ("Biology",)

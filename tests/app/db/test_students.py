@@ -141,9 +141,11 @@ def test_a_search_finds_any_part_in_any_case_and_follows_every_change(any_site, 
     assert search("ab") == ["AB1", "cab", "xAbab"]
 
 
-@pytest.mark.parametrize("coming", [0, 2023090])
-def test_recent_rows_give_the_same_standing_as_whole_records(any_site, engine, coming):
-    rng, present = random.Random(0), Present(coming, latest=max(coming - 1000, 0), last_full=max(coming - 1000, 0))
+@pytest.mark.parametrize(
+    ("coming", "latest", "running"), [(0, 0, False), (2023090, 2022090, False), (2024090, 2022090, True)]
+)
+def test_recent_rows_give_the_same_standing_as_whole_records(any_site, engine, coming, latest, running):
+    rng, present = random.Random(0), Present(coming, latest, running, latest)
     rows = [
         f"s{student},ART {year},Fall {year},{rng.choice(['A', 'W', 'TR', 'IP'])},{rng.choice(['Art', 'Law'])}\n"
         for student in range(60)
@@ -153,7 +155,7 @@ def test_recent_rows_give_the_same_standing_as_whole_records(any_site, engine, c
     put(engine, "rowless")
     with reading(engine) as connection:
         everyone = all_students(connection)
-        whole, recent = read_records(connection, everyone), read_recent_records(connection, everyone, coming)
+        whole, recent = read_records(connection, everyone), read_recent_records(connection, everyone, present)
     seen = [[(standing_of(own, present), own.declared_majors) for own in found.values()] for found in (whole, recent)]
     assert seen[0] == seen[1]
     assert (whole == recent) == (not coming)
