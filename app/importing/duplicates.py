@@ -114,11 +114,8 @@ def _settle(
 
 
 def _occasions(repeats: pd.DataFrame, terms: TermRules) -> Array:
-    """A number for each sitting of a course in a term: rows differ by number, session, date, or title and section."""
+    """A number for each sitting of a course in a term: rows differ by number, date, or title and section."""
     parts = repeats[[*KEY, "attempt"]].copy()
-    if terms.joined_sessions:
-        apart = terms.model_copy(update={"joined_sessions": []})
-        parts["session"] = repeats.term.astype(object).map(apart.place, na_action="ignore").fillna(NO_TERM)
     if terms.style == "dates":
         days = {label: terms.date_of(label) for label in repeats.term.dropna().unique()}
         parts["day"] = [str(days.get(label)) for label in repeats.term.tolist()]

@@ -134,6 +134,24 @@ def seasons_out_of_order(rows: pd.DataFrame, before: Collection[int], in_file: C
     return [Doubt("seasons", 1, message)] if swapped > max(SWAPPED_RATIO * as_read, ONE_CLASS) else []
 
 
+def sessions_beside_terms(
+    before: Mapping[int, TermSize], after: Mapping[int, TermSize], terms: TermRules
+) -> list[Doubt]:
+    """As short terms of their own, Fall I and Fall II would look like breaks, and not like registrations for Fall."""
+
+    def sessions(sizes: Mapping[int, TermSize]) -> list[int]:
+        in_long_season = [term for term in sizes if term % YEAR // 10 in (SEASONS["Spring"], SEASONS["Fall"])]
+        return sorted(term for term in in_long_season if term % 10 and term - term % 10 in sizes)
+
+    if sessions(before) or not (found := sessions(after)):
+        return []
+    message = (
+        f"{terms.label(found[0])} would be a term of its own, beside {terms.label(found[0] - found[0] % 10)}, and its "
+        "students would seem to be away. If it is a part of that term, export it under that term's name."
+    )
+    return [Doubt("sessions", 1, message)]
+
+
 def lost_zeros(kind: str, twins: Mapping[str, str]) -> list[Doubt]:
     if not twins:
         return []

@@ -23,8 +23,6 @@ def settle_terms(connection: Connection, given: Sequence[Fields], transcripts: F
     for fields in given:
         rules.terms = _settled(fields, rules.terms)
     labels = transcripts.rows.term.unique().tolist() if transcripts and "term" in transcripts.rows else []
-    if rules.terms.style == "seasons":
-        rules.terms = rules.terms.with_sessions_joined(labels)
     dated = rules.terms.style == "dates" or any(map(rules.terms.date_of, labels))
     if not dated and rules.terms.model_dump() == read_rules(connection).terms.model_dump():
         return False

@@ -70,6 +70,7 @@ def import_transcripts(
     summary.doubts += guards.other_scales(rows, rules.grading.scale, before, after, rules.terms)
     if rules.terms.style == "seasons":
         summary.doubts += guards.seasons_out_of_order(rows, before, in_file)
+        summary.doubts += guards.sessions_beside_terms(before, after, rules.terms)
     if not before:
         summary.doubts += guards.mostly_fails(rows, rules.grading.scale)
     if changes.added or changes.changed or changes.removed:

@@ -54,8 +54,6 @@ class TermRules(BaseModel):
     code_digits: Annotated[int, Field(ge=0, le=3)] = 0
     # Whether academic years are written like 2026/7 or 202627.
     terse_years: bool = False
-    # The months of the seasons whose sessions are parts of one term, as Fall I and Fall II are beside a whole Fall.
-    joined_sessions: list[Month] = []
     # For dates: how many months on, from each month, is the one that stands for its term.
     month_shifts: dict[Month, int] = {}
 
@@ -85,14 +83,6 @@ class TermRules(BaseModel):
             named = self._readings([fold(label) for label in labels])
             shifts = shifts_of_seasons({place % YEAR // 10 for style, place in named if style == "seasons"})
         return self.model_copy(update={"month_shifts": shifts})
-
-    def with_sessions_joined(self, labels: Collection[str]) -> Self:
-        """`labels` are terms in use. A summer's sessions stay apart, since they are no main term either way."""
-        apart = self.model_copy(update={"joined_sessions": []})
-        named = {place % YEAR for style, place in apart._readings(list(map(fold, labels))) if style == "seasons"}
-        months = {season // 10 for season in named if season % 10 and season - season % 10 in named}
-        joined = (months - {SEASONS["Summer"]}).union(self.joined_sessions)
-        return self.model_copy(update={"joined_sessions": sorted(joined)})
 
     def date_of(self, label: str) -> date | None:
         with suppress(ValueError):
@@ -272,8 +262,7 @@ class TermRules(BaseModel):
             return self._months[name] * 10
         session = re.fullmatch(r"(.+?)([1-4]|i{1,3})", name)
         if session and session[1] in self._months:
-            month, number = self._months[session[1]], ORDINALS.get(session[2]) or int(session[2])
-            return month * 10 + number * (month not in self.joined_sessions)
+            return self._months[session[1]] * 10 + (ORDINALS.get(session[2]) or int(session[2]))
         return None
 
     def _date(self, match: re.Match[str]) -> int:

@@ -58,7 +58,8 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     stopping = (1 - returning) * (1 - forecast.graduated_if[0, :, :1].sum(1))
     is_graduate = np.array([standing.kind == "graduated" for standing in standings])
     long_gone = np.array([is_long_gone(standing, adviser.present) for standing in standings])
-    informed = np.where((history.total(history.attended) > 0) & ~is_graduate & ~long_gone, 1, np.nan)
+    has_begun = (history.total(history.attended) > 0) & [standing.kind != "new" for standing in standings]
+    informed = np.where(has_begun & ~is_graduate & ~long_gone, 1, np.nan)
     # The models learn from first degrees alone, so they say nothing of a second.
     lacks_degree = informed * np.where([bool(record.completions) for record in cases.records], np.nan, 1)
     running = history.total((history.status == IN_PROGRESS) & history.in_last_term) > 0

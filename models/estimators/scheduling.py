@@ -144,13 +144,14 @@ class Programme:
         placed, chosen, smallest = np.zeros_like(start.held), list(start.registered), float(np.median(credits)) / 2
         terms: list[tuple[int, list[int], float]] = []
         idle, is_required = 0, self._seems_required(start)
+        # A course holds its sequels back for a term, unless the student has already gone on without it.
+        has_sequel = np.isin(self.sequels, np.flatnonzero(start.held)).any(1)
         while (waiting or chosen or free > smallest) and idle < len(calendar.main_seasons):
             is_open = self.runs[calendar.season_index(np.asarray(term))] & rules.is_open(placed, term)
             is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * self.load
             room = self.load * (OVERLOAD if is_last else 1) - credits[chosen].sum()
             for course in waiting:
-                # The catalogue has no rule for a course that some place out of, so graduates' order stands in.
-                is_early = not is_last and course in self.sequels[chosen][~is_required[chosen]]
+                is_early = not is_last and course in self.sequels[chosen][~has_sequel[chosen]]
                 if is_open[course] and course not in chosen and room > credits[course] / 2 and not is_early:
                     together = [own for own in (course, *rules.alongside(course, placed, waiting)) if own not in chosen]
                     chosen += together

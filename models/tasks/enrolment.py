@@ -19,6 +19,16 @@ from models.estimators.features import ChoiceQuery
 from models.estimators.member import Blueprint
 from models.estimators.progress_features import ProgressQuery
 from models.estimators.registrations import Registrations
+from models.estimators.seats import (
+    BASE_DISPERSIONS,
+    DISPERSION,
+    DRAWS,
+    RANGE,
+    STEADY_YEARS,
+    counts_around,
+    share_with_room,
+    yearly_dispersion,
+)
 from models.evaluation.backtest import EXPECTED_OVER_TAKEN, Backtest, Measure, Scores, Tested, assess
 from models.evaluation.holdout import Columns, pooled
 from models.tasks.courses import check_dates
@@ -29,16 +39,7 @@ from models.training.trainer import Trainer
 
 # The students' own chances count this much, and the same term a year before counts the rest.
 FLOW_WEIGHT = 0.7
-# A course that runs gets a Poisson count, whose mean has a Gamma distribution with at most this relative spread.
-DISPERSION = 0.3
-# The spreads to choose from where last year's figure is all there is to go by. Short records get the widest.
-BASE_DISPERSIONS = (0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.8)
-# The choice goes by so many years' changes in enrolment, of which it needs so many.
-STEADY_YEARS, FEWEST_CHANGES = 3, 50
-RANGE = (0.1, 0.9)
-# The relative spread of a whole term's places, around what its students usually take.
-TERM_SIZE_SPREAD = 0.2
-DRAWS, CHUNK = 400, 512
+CHUNK = 512
 # A student's chances are scaled halfway, on a log scale, to their usual load. The gap counts within these factors.
 LOAD_FACTORS = (0.5, 3.0)
 # Nobody has gone before the first cohort, so its chances say little. They are scaled to at least this much of its load.
@@ -145,9 +146,9 @@ class EnrolmentTask(Task):
         rng, shape, room = np.random.default_rng(0), (DRAWS, len(to_come)), np.ones(DRAWS)
         if flow and registered.any():
             newcomers = max(self.newcomers[season].sum().item(), flow.newcomers_known.sum())
-            room = _share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
+            room = share_with_room(to_come @ offered, registered.sum(), flow.usual_places + newcomers, rng)
         dispersion = min(self.base_dispersion.item(), DISPERSION if follows_students else np.inf)
-        counts = _counts_around(room[:, None] * to_come, dispersion, rng)
+        counts = counts_around(room[:, None] * to_come, dispersion, rng)
         draws = registered + moved(counts * (rng.random(shape) < offered), superseded)
         low, median, high = np.quantile(draws, [RANGE[0], 0.5, RANGE[1]], axis=0, method="nearest")
         mean = (registered + moved(room.mean() * to_come * offered, superseded)).round(1)
@@ -162,7 +163,9 @@ class EnrolmentTask(Task):
         before, after = (np.unique(rows.student[rows.term == term]) for term in main[[max(len(main) - 2, 0), -1]])
         self.return_rate = torch.tensor(float(np.isin(before, after).mean()))
         self.first_term = torch.tensor(int(main[0]))
-        self.base_dispersion = torch.tensor(self._yearly_spread(rows, main, trainer.seeded()))
+        pairs = main[(main > main[-1] - STEADY_YEARS * YEAR) & np.isin(main - YEAR, main)]
+        counts = [[self._counts(rows.course[rows.term == own]).numpy() for own in pairs - back] for back in (YEAR, 0)]
+        self.base_dispersion = torch.tensor(yearly_dispersion(np.reshape(counts, (2, -1)), trainer.seeded()))
         self.last_year.zero_()
         self.newcomers.zero_()
         for term in terms[terms > terms[-1] - YEAR].tolist():
@@ -179,21 +182,6 @@ class EnrolmentTask(Task):
         count = self.blueprint.calendar.main_terms_before
         lately = rows.attended & (rows.term >= term - YEAR) & (count(rows.term) < count(np.asarray(term)))
         return np.asarray(rows.total(lately) == 0)
-
-    def _yearly_spread(self, rows: Transcripts, main_terms: Array, rng: np.random.Generator) -> float:
-        """The least whose ranges around the year before's figures held enough courses, and enough of their places."""
-        terms = main_terms[(main_terms > main_terms[-1] - STEADY_YEARS * YEAR) & np.isin(main_terms - YEAR, main_terms)]
-        counts = [[self._counts(rows.course[rows.term == own]).numpy() for own in terms - back] for back in (YEAR, 0)]
-        before, after = np.reshape(counts, (2, -1))
-        before, after = before[before > 0], after[before > 0]
-        sizes, size = np.unique(before, return_inverse=True)
-        for dispersion in BASE_DISPERSIONS if len(before) >= FEWEST_CHANGES else ():
-            draws = _counts_around(np.tile(sizes, (DRAWS, 1)), dispersion, rng)
-            low, high = np.quantile(draws, RANGE, axis=0, method="nearest")[:, size]
-            held = (low <= after) & (after <= high)
-            if min(held.mean(), np.average(held, weights=before)) >= RANGE[1] - RANGE[0]:
-                return dispersion
-        return BASE_DISPERSIONS[-1]
 
     @classmethod
     def backtest(
@@ -254,20 +242,6 @@ class EnrolmentTask(Task):
         )
         quality.students = None
         return Backtest(quality, tested, {})
-
-
-def _counts_around(means: Array, dispersion: float, rng: np.random.Generator) -> Array:
-    return np.asarray(rng.poisson(means * rng.gamma(dispersion**-2, dispersion**2, means.shape)))
-
-
-def _share_with_room(to_come: float, registered: float, usual: float, rng: np.random.Generator) -> Array:
-    """For each draw, the share of the places `to_come` that fit into a term of about the `usual` size.
-
-    A student's own chances cannot show that registration is over. The total can, and the more so the nearer it is.
-    """
-    size = usual * rng.lognormal(0, TERM_SIZE_SPREAD, DRAWS)
-    fitting = ((size - registered) / max(to_come, 1)).clip(0, 1)
-    return np.asarray(1 - min(registered / max(usual, 1), 1) * (1 - fitting))
 
 
 def _usual_load(history: Transcripts) -> Array:

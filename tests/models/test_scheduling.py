@@ -79,10 +79,11 @@ def test_a_registration_earns_its_credits_again_only_if_the_course_is_repeatable
     assert terms([0, 4], [4]) == [([1, 4], 0), ([2], 0)]
 
 
-def test_a_required_course_does_not_hold_its_sequel_back():
+def test_a_required_course_holds_its_sequel_back_unless_the_student_has_gone_on_without_it():
     table = PROGRAMME.sequels.copy()
-    table[0, 0] = 1
-    assert terms([], sequels=table)[0] == ([0, 1], 0)
+    table[0, :2] = 1, 5
+    assert terms([], sequels=table)[0] == ([0, 2], 0)
+    assert terms([5], sequels=table)[0] == ([0, 1], 0)
 
 
 def test_a_remedial_course_is_only_for_those_on_their_way_to_it_and_goes_before_its_sequel():

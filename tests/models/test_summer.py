@@ -63,8 +63,11 @@ def test_a_falls_enrolment_expects_those_who_will_begin_in_summer(adviser, recor
     assert adviser.forecaster.tasks["enrolment"].newcomers[-1, adviser.vocabulary.index["ART 300"]] == 20
 
 
-def test_a_newcomer_who_has_only_registered_for_summer_is_new():
+def test_a_newcomer_who_has_only_registered_for_summer_is_new(adviser):
     summer = courses(5, SUMMER, "in_progress", 1)
+    with torch.no_grad():
+        found = prospects(adviser, adviser.read([Record(summer)]))
+    assert np.isnan([found.returning, found.stopping, found.setback]).all()
     assert standing_of(Record(summer), IN_SPRING).kind == "new"
     assert standing_of(Record(courses(1, FALL - YEAR) + summer), IN_SPRING).kind == "enrolled"
 

@@ -61,13 +61,12 @@ def test_seasons_that_differ_only_in_a_filler_word_are_refused(site):
         places(site, ["Semester 2 2024", "Trimester 2 2024"], '"Semester 2" = 7\n"Trimester 2" = 5')
 
 
-def test_sessions_beside_a_whole_term_are_parts_of_it(any_site):
-    sessions = "1,A 1,Fall II 2024,B\n1,A 1,Fall I 2024,F\n1,A 2,Summer II 2024,A\n1,A 3,Summer 2024,A\n"
-    any_site.load(HEADER + sessions)
-    assert len(any_site.query("SELECT DISTINCT term_order FROM attempts")) == 4
-    any_site.load(HEADER + sessions + "1,A 4,Fall 2024,A\n")
-    stored = any_site.query("SELECT term_order, attempt, grade FROM attempts ORDER BY course_id, attempt")
-    assert stored == [(2024090, 1, "F"), (2024090, 2, "B"), (2024062, 1, "A"), (2024060, 1, "A"), (2024090, 1, "A")]
+def test_sessions_beside_a_whole_fall_are_questioned_once_and_a_summers_never(site):
+    site.load(HEADER + "1,A 1,Fall I 2024,B\n1,A 2,Summer II 2024,A\n1,A 3,Summer 2024,A\n")
+    with pytest.raises(CommandError, match="Fall 1 2024 would be a term of its own, beside Fall 2024"):
+        site.load(whole := HEADER + "1,A 4,Fall 2024,A\n")
+    site.load(whole, "--yes")
+    assert "Check" not in site.load(HEADER + "1,A 5,Fall II 2024,A\n")
 
 
 def cohorts(first, second, years_later):
