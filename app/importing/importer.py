@@ -44,7 +44,7 @@ def run_import(
         sizes = import_transcripts(connection, transcripts, stored, summary, snapshot, progress)
     else:
         sizes = term_sizes(connection)
-    if has_started(rules.registration_term, sizes):
+    if has_started(rules.registration_term, sizes, Present.of(sizes).main_seasons):
         rules.registration_term = NO_TERM
     summary.present = Present.of(sizes, rules.held_term)
     rules.registration_term = summary.present.registration_term(sizes)

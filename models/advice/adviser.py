@@ -16,6 +16,7 @@ from models.data.terms import Present
 from models.data.transcripts import by_column, encode
 from models.data.vocabulary import department_of, departments_named
 from models.estimators.features import ChoiceQuery
+from models.estimators.progress_features import CLASS_YEARS
 from models.estimators.registrations import Registrations
 from models.tasks.findings import doubts_about
 from models.tasks.forecaster import Forecaster
@@ -29,6 +30,8 @@ from models.tasks.progress import ProgressTask
 Horizon = Literal["next_term", "later"]
 # However far registration has come, some of those who return have yet to register.
 MOST_REGISTERED_SHARE = 0.9
+# Seniors often register first. A class year's share is shrunk to everyone's as if it had so many more students.
+YEAR_PRIOR_STUDENTS = 20
 
 
 @dataclass
@@ -61,8 +64,8 @@ class Adviser:
         # Registrations for the courses that training did not see.
         self.new_courses = {key: n for key, n in campus.registrations.items() if key not in self.vocabulary.index}
         self.registrations: Registrations | None = None
-        # Of the students who will return in the coming term, the share who have registered.
-        self.registered_share = 0.0
+        # By class year: of the students who will return in the coming term, the share who have registered.
+        self.registered_shares = np.zeros(CLASS_YEARS)
         if campus.registrations and campus.sample and self.manifest.calendar.last:
             self._observe(campus)
 
@@ -167,9 +170,13 @@ class Adviser:
             continuing = np.array(
                 [own.kind == "enrolled" and own.last_term >= self.present.last_full for own in cases.standings]
             )
-            registered = np.array([own.registered for own in cases.standings])[continuing].sum()
-            expected = progress(cases.progress_query()).returning[continuing].sum()
-            self.registered_share = min(float(registered / max(expected, 1)), MOST_REGISTERED_SHARE)
+            query = cases.progress_query()
+            year = progress.features.class_year(query.history)
+            registered = np.bincount(year, continuing & [own.registered for own in cases.standings], CLASS_YEARS)
+            expected = np.bincount(year, continuing * progress(query).returning, CLASS_YEARS)
+            overall = registered.sum() / max(expected.sum(), 1)
+            shares = (registered + YEAR_PRIOR_STUDENTS * overall) / (expected + YEAR_PRIOR_STUDENTS)
+            self.registered_shares = np.minimum(shares, MOST_REGISTERED_SHARE)
 
     def _best_open(
         self, cases: Caseload, scores: Array, horizon: Horizon, limit: int, department: str

@@ -15,6 +15,8 @@ Order = Literal["stop_out", "setback"]
 MOST_REASONS = 3
 # A fall or a gap of less than this share of the scale is ordinary.
 NOTABLE_SHARE = 0.12
+# Until this share of a class year has registered, its turn may not have come.
+REGISTERING_SHARE = 0.1
 
 
 class Contact(NamedTuple):
@@ -25,16 +27,20 @@ class Contact(NamedTuple):
     stop_out_probability: float | None
     setback_probability: float | None
     about_finished: bool
+    # Whether their class year has begun to register.
+    could_register: bool
 
 
 def contacts(adviser: Adviser, records: Mapping[str, Record]) -> Iterator[Contact]:
     cases = adviser.read(list(records.values()))
     found = prospects(adviser, cases)
     figures = np.array([found.returning, found.stopping, found.setback]).T.tolist()
-    for (student_id, record), standing, own, finished in zip(
-        records.items(), cases.standings, figures, found.about_finished.tolist(), strict=True
+    flags = np.array([found.about_finished, found.peers_registered >= REGISTERING_SHARE]).T.tolist()
+    for (student_id, record), standing, own, (finished, could_register) in zip(
+        records.items(), cases.standings, figures, flags, strict=True
     ):
-        yield Contact(student_id, record, standing, chance(own[0]), chance(own[1]), chance(own[2]), finished)
+        returning, stopping, setback = map(chance, own)
+        yield Contact(student_id, record, standing, returning, stopping, setback, finished, could_register)
 
 
 def in_calling_order(found: Iterable[Contact], order: Order) -> list[Contact]:
@@ -65,7 +71,7 @@ def reasons(adviser: Adviser, contact: Contact, label: Callable[[int], str | Non
         for courses, when in ((running, "this term"), (last, then)):
             if count := sum(own.status == status for own in courses):
                 found.append(f"{verb} {count} of {_courses(len(courses))} {when}")
-    if adviser.registered_share and not contact.standing.registered and contact.standing.kind != "graduated":
+    if contact.could_register and not contact.standing.registered and contact.standing.kind != "graduated":
         found.append("not registered yet")
     setbacks = {own.course_id for own in ended if own.status != Status.PASSED and own.term != present.latest}
     if retaken := sum(own.course_id in setbacks for own in running):

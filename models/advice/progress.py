@@ -31,6 +31,8 @@ class Prospects:
     left: Array
     # Only where a degree would not be on record: whether they have about as many credits as those who finished.
     about_finished: Array
+    # Of those in the same class year who will return, the share who have registered.
+    peers_registered: Array
 
 
 def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
@@ -50,7 +52,8 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
     forecast = task(query)
     registered = np.array([standing.registered for standing in standings])
     # Bayes' rule: of those who return, a share has registered by now, and this student has not.
-    still_to_register = forecast.returning * (1 - adviser.registered_share)
+    peers_registered = adviser.registered_shares[task.features.class_year(query.history)]
+    still_to_register = forecast.returning * (1 - peers_registered)
     returning = np.where(registered, 1, still_to_register / (still_to_register + 1 - forecast.returning + 1e-9))
     forecast = forecast._replace(returning=returning)
     may_have_unrecorded_degree = unrecorded & ~is_running(history)
@@ -71,6 +74,7 @@ def prospects(adviser: Adviser, cases: Caseload) -> Prospects:
         graduated=forecast.graduated() * lacks_degree[:, None],
         left=forecast.left() * lacks_degree[:, None],
         about_finished=about_finished & ~is_graduate,
+        peers_registered=peers_registered,
     )
 
 

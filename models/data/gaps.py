@@ -1,13 +1,13 @@
 """What an export has left out. No backtest can show it, since the test rows lack the same."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from models.arrays import Array
 from models.data.records import NO_TERM, SMALLEST_GROUP, YEAR
-from models.data.terms import BEGUN_SHARE
+from models.data.terms import BEGUN_SHARE, POSTED_SHARE
 from models.data.transcripts import FAILED, FIRST, Transcripts
 
 # Even the most selective colleges lose a larger share of their students without a degree.
@@ -29,6 +29,14 @@ ODD_SHARE = 0.1
 CLEARLY_MORE = 2
 # Of so many fails that are a year old, at least this share is tried again. About half is usual.
 FEWEST_OLD_FAILS, FEWEST_RETAKEN = 50, 0.05
+
+
+def degrees_posted_until(counts: Mapping[int, int]) -> int:
+    """The last term whose degrees are all there, from the number in each. A registrar posts them over weeks."""
+    usual = {term: counts[term - YEAR] for term in counts if counts.get(term - YEAR, 0) >= SMALLEST_GROUP}
+    if usual and counts[last := max(usual)] < POSTED_SHARE * usual[last]:
+        return max(term for term in counts if term < last)
+    return max(counts, default=NO_TERM)
 
 
 class DegreeGaps(NamedTuple):

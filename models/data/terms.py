@@ -20,6 +20,8 @@ LONGEST_GAP = 2 * YEAR
 STRAY_SHARE = 0.2
 # Once this share of a term's rows has a result, if only a withdrawal, its classes have started.
 STARTED_SHARE = 0.01
+# Below this share of the usual number, a term's results or degrees are still being posted.
+POSTED_SHARE = 0.8
 
 
 class TermSize(NamedTuple):
@@ -63,7 +65,8 @@ class Present:
         graded = [term for term in begun if sizes[term].is_graded]
         if coming <= max(graded, default=NO_TERM):
             ungraded = [term for term in begun if term > max(graded, default=NO_TERM)]
-            coming = _coming(graded, ungraded, fullness, seasons)
+            is_waiting = ungraded and _is_being_graded(graded, sizes) and not has_started(ungraded[0], sizes, seasons)
+            coming = ungraded[0] if is_waiting else _coming(graded, ungraded, fullness, seasons)
         past = [term for term in begun if term < coming] or [min(sizes)]
         latest = past[-1]
         last_full = latest if fullness.get(latest, 1) >= LOADED_SHARE else past[max(len(past) - 2, 0)]
@@ -79,11 +82,16 @@ class Present:
         return self.coming if sizes[self.coming].rows >= BEGUN_SHARE * sizes[self.latest].rows else NO_TERM
 
 
-def has_started(term: int, sizes: Mapping[int, TermSize]) -> bool:
-    """Counts alone cannot tell a fully registered term from a running one. Results, or a later term's rows, can."""
-    if term not in sizes or max(sizes.keys() - stray_terms(sizes)) > term:
+def has_started(term: int, sizes: Mapping[int, TermSize], seasons: tuple[int, ...]) -> bool:
+    """Counts alone cannot tell a fully registered term from a running one. Results, or the next one's rows, can.
+
+    A summer's rows cannot: registration for it often opens with spring's.
+    """
+    if term not in sizes:
         return True
-    return sizes[term].finished >= STARTED_SHARE * sizes[term].rows
+    since = {own: sizes[own] for own in sizes.keys() - stray_terms(sizes) if own >= term}
+    signs = sum(size.rows if own > term and own % YEAR in seasons else size.finished for own, size in since.items())
+    return signs >= STARTED_SHARE * sizes[term].rows
 
 
 def next_term(term: int, seasons: tuple[int, ...]) -> int:
@@ -151,6 +159,12 @@ def _usual_rows(term: int, main: list[int], sizes: Mapping[int, TermSize]) -> in
     recent = [other for other in earlier if other >= term - YEAR] or earlier[-1:] or [term]
     largest = max(sizes[other].rows for other in recent)
     return min(sizes[other].rows for other in recent if sizes[other].rows >= MAIN_SHARE * largest)
+
+
+def _is_being_graded(graded: list[int], sizes: Mapping[int, TermSize]) -> bool:
+    """Whether the last of these terms lacks many more results than the one before it."""
+    shares = [sizes[term].finished / sizes[term].rows for term in graded[-2:]]
+    return len(shares) == 2 and shares[1] < POSTED_SHARE * shares[0]
 
 
 def _coming(graded: list[int], ungraded: list[int], fullness: Mapping[int, float], seasons: tuple[int, ...]) -> int:

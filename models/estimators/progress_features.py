@@ -16,6 +16,7 @@ from models.estimators.member import Blueprint
 SETBACK_PRIOR_ROWS = 20
 # Absences longer than so many main terms say no more.
 LONGEST_ABSENCE = 8
+CLASS_YEARS = 4
 
 
 @dataclass
@@ -67,6 +68,12 @@ class ProgressFeatures(nn.Module):
         """The main terms that each student has missed since they last enrolled."""
         missed = self.calendar.main_terms_before(query.terms) - self.calendar.main_terms_before(query.last_term + 1)
         return np.asarray(missed.clip(0, LONGEST_ABSENCE))
+
+    def class_year(self, history: Transcripts) -> Array:
+        """From 0, by the credits earned."""
+        earned = history.total(self.vocabulary.credits_of(history.course, history.credits) * history.done)
+        years = earned / (self.term_load.item() * len(self.calendar.main_seasons))
+        return np.asarray(np.minimum(years, CLASS_YEARS - 1), np.int64)
 
     def _timing(self, query: ProgressQuery) -> list[Array]:
         history, absence, main_seasons = query.history, self.absence(query), self.calendar.main_seasons

@@ -1,11 +1,13 @@
 """Students at the start of past terms, and what became of them: the examples of the progress task."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from models.arrays import Array, sample
 from models.data.dataset import Dataset
+from models.data.gaps import degrees_posted_until
 from models.data.records import NO_TERM, YEAR
 from models.data.transcripts import IN_PROGRESS
 from models.estimators.hazards import EVENTS, GONE, GRADUATES, MOST_YEARS, RETURNS, SETBACK
@@ -121,7 +123,8 @@ class Landmarks:
         degrees = data.graduation_term[data.graduation_term != NO_TERM]
         if not len(degrees):
             return np.zeros(len(self), np.int64)
-        last = min(int(degrees.max()), present.last_full - (present.running and present.last_full == present.latest))
+        posted = degrees_posted_until(Counter(degrees.tolist()))
+        last = min(posted, present.last_full - (present.running and present.last_full == present.latest))
         years = np.maximum(data.calendar.after(last) - self.terms, 0) // YEAR
         first = degrees.min() if data.degree_gaps.early.any() else NO_TERM
         return np.asarray(years * (data.followed[self.students] & (self.terms >= first)))

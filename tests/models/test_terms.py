@@ -1,6 +1,6 @@
 import pytest
 
-from models.data.terms import Present, TermSize
+from models.data.terms import Present, TermSize, has_started
 
 SPRING, SUMMER, FALL = 20, 60, 90
 GRADED = {year * 1000 + season: TermSize(1000, 990) for year in (2023, 2024, 2025) for season in (SPRING, FALL)}
@@ -16,6 +16,8 @@ GRADED |= {2024060: TermSize(200, 200), 2025060: TermSize(250, 250)}
         ({2026020: (950, 20)}, 2026090, 2026020, True, 2026020),
         ({2026020: (950, 20), 2026060: (100, 0), 2026090: (500, 0)}, 2026090, 2026020, True, 2026020),
         ({2026020: (950, 20), 2026090: (990, 0)}, 2026090, 2026020, True, 2026020),
+        ({2025090: (1000, 550), 2026020: (950, 0), 2026060: (100, 0)}, 2026020, 2025090, False, 2025090),
+        ({2025090: (1000, 550), 2026020: (950, 20)}, 2026090, 2026020, True, 2026020),
         ({2026020: (750, 0), 2026090: (300, 0)}, 2026090, 2026020, True, 2026020),
         ({2026020: (330, 330)}, 2026090, 2026020, False, 2025090),
         ({2052090: (25, 25)}, 2026020, 2025090, False, 2025090),
@@ -28,6 +30,8 @@ GRADED |= {2024060: TermSize(200, 200), 2025060: TermSize(250, 250)}
         "running",
         "registration week",
         "both full",
+        "grades coming in",
+        "grades late",
         "a smaller term running",
         "half loaded",
         "mistyped",
@@ -38,6 +42,16 @@ def test_the_coming_term(later, coming, latest, running, last_full):
     present = Present.of(GRADED | {term: TermSize(*size) for term, size in later.items()})
     assert (present.coming, present.latest, present.running, present.last_full) == (coming, latest, running, last_full)
     assert present.main_seasons == (SPRING, FALL)
+
+
+@pytest.mark.parametrize(
+    ("later", "started"),
+    [({2026060: (100, 0)}, False), ({2026090: (5, 0)}, False), ({2026090: (50, 0)}, True), ({2026060: (99, 50)}, True)],
+    ids=["summer registrations", "a few for fall", "many for fall", "summer grades"],
+)
+def test_what_shows_that_a_fully_registered_term_has_started(later, started):
+    sizes = GRADED | {term: TermSize(*size) for term, size in ({2026020: (950, 0)} | later).items()}
+    assert has_started(2026020, sizes, (SPRING, FALL)) == started
 
 
 def test_the_operators_choice_holds_until_that_term_has_its_grades():
