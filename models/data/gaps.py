@@ -27,16 +27,21 @@ UNRECORDED_SHARE = 0.95
 ODD_SHARE = 0.1
 # One group's rate differs from another's by more than chance at this ratio.
 CLEARLY_MORE = 2
+# A count can fall short of the year before's by so many Poisson deviations by chance.
+CHANCE_DEVIATIONS = 3
 # Of so many fails that are a year old, at least this share is tried again. About half is usual.
 FEWEST_OLD_FAILS, FEWEST_RETAKEN = 50, 0.05
 
 
 def degrees_posted_until(counts: Mapping[int, int]) -> int:
     """The last term whose degrees are all there, from the number in each. A registrar posts them over weeks."""
-    usual = {term: counts[term - YEAR] for term in counts if counts.get(term - YEAR, 0) >= SMALLEST_GROUP}
-    if usual and counts[last := max(usual)] < POSTED_SHARE * usual[last]:
-        return max(term for term in counts if term < last)
-    return max(counts, default=NO_TERM)
+    newest = max(counts, default=NO_TERM)
+    sizeable = [term for term in counts if term > newest - YEAR and counts.get(term - YEAR, 0) >= SMALLEST_GROUP]
+    if not sizeable:
+        return newest
+    last, usual = max(sizeable), counts[max(sizeable) - YEAR]
+    is_short = counts[last] < min(POSTED_SHARE * usual, usual - CHANCE_DEVIATIONS * usual**0.5)
+    return max(term for term in counts if term < last) if is_short else newest
 
 
 class DegreeGaps(NamedTuple):

@@ -9,6 +9,7 @@ import torch
 
 from models import pipeline
 from models.advice.outreach import contacts, reasons
+from models.data.gaps import degrees_posted_until
 from models.data.records import YEAR, Record
 from models.tasks.landmarks import Landmarks
 from tests.models.planted import COMING, NOW, PRESENT, adviser_of, dataset_of, planted_records, row
@@ -55,3 +56,17 @@ def test_a_term_whose_degrees_are_still_being_posted_teaches_nothing_about_gradu
     for record in [own for own in records.values() if own.completions and own.completions[0].term == NOW][1:]:
         record.completions = []
     assert years_observed() == 0
+
+
+@pytest.mark.parametrize(
+    ("counts", "until"),
+    [
+        ({2023020: 400, 2023060: 5, 2023090: 100, 2024020: 300, 2024060: 1}, 2023090),
+        ({2023020: 400, 2024020: 330}, 2024020),
+        ({2023020: 10, 2024020: 3}, 2024020),
+        ({2020020: 40, 2021020: 2, 2024020: 3}, 2024020),
+    ],
+    ids=["being posted", "a smaller class", "chance", "a dip long ago"],
+)
+def test_only_a_clear_shortfall_in_the_latest_term_means_that_degrees_are_being_posted(counts, until):
+    assert degrees_posted_until(counts) == until

@@ -116,11 +116,11 @@ def test_degrees_that_end_before_the_latest_term_are_noticed(synced, term, lags)
     assert found == [lags]
 
 
-@pytest.mark.parametrize(("posted", "lags"), [(1, True), (9, False)])
+@pytest.mark.parametrize(("posted", "lags"), [(1, True), (17, False)])
 def test_a_terms_degrees_lag_until_about_as_many_are_posted_as_a_year_before(site, posted, lags):
-    terms = ["Fall 2023"] * 10 + ["Fall 2024"] * 10
+    terms = ["Fall 2023"] * 20 + ["Fall 2024"] * 20
     rows = "".join(f"{number},A 1,{term},B\n" for number, term in enumerate(terms))
-    degrees = "".join(f"{number},{term}\n" for number, term in enumerate(terms[: 10 + posted]))
+    degrees = "".join(f"{number},{term}\n" for number, term in enumerate(terms[: 20 + posted]))
     site.load("student,course,term,grade\n" + rows, "--completions", site.write("own.csv", "student,term\n" + degrees))
     found = []
     change(site, lambda connection: found.append(read_campus(connection).degrees_lag))
