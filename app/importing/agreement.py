@@ -75,7 +75,8 @@ def _with_bare_names(seasons: dict[str, int]) -> dict[str, int]:
                 f"Two seasons differ only in a word such as Semester or Trimester, as {name!r} does, and cannot be "
                 "told apart. Give them other names in the export, or their starting dates."
             )
-    return seasons | bare | seasons
+    # The names as given come first, since replies use the first name for each month.
+    return seasons | {name: month for name, month in bare.items() if name not in seasons}
 
 
 def _scale(options: Options, stored: Scale) -> Scale:

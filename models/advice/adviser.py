@@ -194,6 +194,8 @@ class Adviser:
         if not (len(registered) and self.eligibility.groups):
             return listed
         lacks = self.eligibility.lacks_prerequisite(cases.states, listed.student[registered], listed.index[registered])
+        if not lacks.any():
+            return listed
         obstacles = np.full(len(listed.index), None, object)
         for entry in registered[lacks]:
             obstacles[entry] = self.eligibility.unmet(cases.states, listed.student[entry], listed.index[entry])

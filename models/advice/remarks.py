@@ -1,8 +1,7 @@
 """What an answer supposes, in words for the adviser."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from statistics import median
 
 from models.advice.adviser import Adviser
 from models.advice.outreach import Order
@@ -97,7 +96,9 @@ def _begins_midway(adviser: Adviser, record: Record) -> bool:
     first = first[first >= 0]
     years = task.features.seniority.numpy()[first] / len(adviser.manifest.calendar.main_seasons)
     shares = adviser.forecaster.facts.first_year_share.numpy()[first]
-    return len(first) > 1 and bool(np.median(years) >= MIDWAY_YEARS and np.median(shares) < OPEN_TO_ALL_SHARE)
+    return len(first) > 1 and bool(
+        median(years.tolist()) >= MIDWAY_YEARS and median(shares.tolist()) < OPEN_TO_ALL_SHARE
+    )
 
 
 def why_no_progress(

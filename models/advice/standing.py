@@ -29,7 +29,7 @@ def standing_of(record: Record, present: Present) -> Standing:
             last_term, has_taken = attempt.term, True
             break
         registered = registered or (attempt.term == present.coming and attempt.status != Status.WITHDRAWN)
-    if has_taken and present.running and _has_only_registrations(record, present):
+    if present.running and last_term > present.latest and _has_only_registrations(record, present):
         last_term, has_taken = NO_TERM, False
     is_enrolled = registered or last_term >= present.last_full or present.by_class_level
     studied_until = present.coming if registered else last_term
