@@ -36,14 +36,14 @@ class CatalogueRules(Rules):
 
     def with_requisites(self, courses: list[int], start: Start) -> list[int]:
         """A group that would stay unmet adds a course: one passed with too low a grade, or else the commonest."""
-        courses = [course for course in courses if not self.eligibility.retired[course]]
+        retired = self.eligibility.retired
+        courses = [course for course in courses if not retired[course]]
         for choices in [*self._groups(course) for course in start.registered]:
             # A registration may have been allowed without its prerequisite, but a low pass is still to be raised.
             courses += [own for own in choices if start.held[own] and own not in (*courses, *start.registered)][:1]
         for course in courses:
             for choices in self._groups(course):
                 if choices and {*courses, *start.registered}.isdisjoint(choices):
-                    retired = self.eligibility.retired
                     courses.append(max(choices, key=lambda own: (not retired[own], start.held[own], self.share[own])))
         return courses
 

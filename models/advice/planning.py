@@ -67,7 +67,7 @@ class TermPlan:
         self.courses = list(by_index.values())
         self.known = [own for own in self.courses if own.course_id in adviser.vocabulary.index]
         self.is_open = np.array([own.status == Status.IN_PROGRESS for own in self.known], bool)
-        earlier = [attempt for attempt in record.attempts if attempt not in courses and attempt.term <= term]
+        earlier = _apart_from(record, courses, term)
         listed = _with_obstacles(adviser, replace(record, attempts=earlier), self.courses, term)
         on_record = [
             adviser.vocabulary.index.get(own.course_id, -1) for own in stored.attempts if term and own.term == term
@@ -157,8 +157,7 @@ def conflicts(adviser: Adviser, stored: Record, changed: Record, plan_term: int 
 
     def obstacles(record: Record, term: int) -> dict[str, list[Item]]:
         courses = [own for own in taken_in(record, term) if own.status != Status.WITHDRAWN]
-        earlier = [own for own in record.attempts if own.term <= term and own not in courses]
-        listed = _with_obstacles(adviser, replace(record, attempts=earlier), courses, term)
+        listed = _with_obstacles(adviser, replace(record, attempts=_apart_from(record, courses, term)), courses, term)
         return dict(zip(listed.columns["course_id"], listed.columns["obstacles"], strict=True))
 
     present, unchanged, found = adviser.present, set(stored.attempts), []
@@ -169,6 +168,11 @@ def conflicts(adviser: Adviser, stored: Record, changed: Record, plan_term: int 
             if new := [own for own in after if own not in before.get(course_id, [])]:
                 found.append({"term": term, "course_id": course_id, "obstacles": new})
     return found
+
+
+def _apart_from(record: Record, courses: Sequence[Attempt], term: int) -> list[Attempt]:
+    """The record's other attempts, up to and including the `term` of the `courses`."""
+    return [own for own in record.attempts if own.term <= term and own not in courses]
 
 
 def _with_obstacles(adviser: Adviser, earlier: Record, courses: Sequence[Attempt], term: int) -> Listing:

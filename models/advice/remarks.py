@@ -96,9 +96,8 @@ def _begins_midway(adviser: Adviser, record: Record) -> bool:
     first = first[first >= 0]
     years = task.features.seniority.numpy()[first] / len(adviser.manifest.calendar.main_seasons)
     shares = adviser.forecaster.facts.first_year_share.numpy()[first]
-    return len(first) > 1 and bool(
-        median(years.tolist()) >= MIDWAY_YEARS and median(shares.tolist()) < OPEN_TO_ALL_SHARE
-    )
+    are_late = len(first) > 1 and median(years.tolist()) >= MIDWAY_YEARS
+    return bool(are_late and median(shares.tolist()) < OPEN_TO_ALL_SHARE)
 
 
 def why_no_progress(

@@ -74,7 +74,7 @@ class Dataset:
 
     @cached_property
     def earned_credits(self) -> Array:
-        return self.rows.total(self.vocabulary.credits_of(self.rows.course, self.rows.credits) * self.rows.done)
+        return self.rows.earned_credits(self.vocabulary)
 
     @cached_property
     def finishing_credits(self) -> float:

@@ -113,6 +113,10 @@ class Transcripts:
         held, wanted = np.sort(((self.student << 32) + self.course)[among]), (student << 32) + course
         return np.asarray(held.searchsorted(wanted, "right") > held.searchsorted(wanted))
 
+    def earned_credits(self, vocabulary: Vocabulary) -> Array:
+        """For each student."""
+        return self.total(vocabulary.credits_of(self.course, self.credits) * self.done)
+
     def follows(self, among: Array) -> Array:
         """True where the student has an earlier row of the same course that is True in `among`."""
         _, pair = np.unique((self.student << 32) + self.course, return_inverse=True)

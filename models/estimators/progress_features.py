@@ -71,8 +71,7 @@ class ProgressFeatures(nn.Module):
 
     def class_year(self, history: Transcripts) -> Array:
         """From 0, by the credits earned."""
-        earned = history.total(self.vocabulary.credits_of(history.course, history.credits) * history.done)
-        years = earned / (self.term_load.item() * len(self.calendar.main_seasons))
+        years = history.earned_credits(self.vocabulary) / (self.term_load.item() * len(self.calendar.main_seasons))
         return np.asarray(np.minimum(years, CLASS_YEARS - 1), np.int64)
 
     def _timing(self, query: ProgressQuery) -> list[Array]:

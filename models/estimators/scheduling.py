@@ -104,7 +104,7 @@ class Programme:
         """Every lacking course that seems required, and then the commonest others while the `budget` lasts."""
         is_required, has = self._seems_required(start), start.held.copy()
         has[start.registered] = True
-        is_outgrown = np.isin(self.sequels, np.flatnonzero(has)).any(1) & ~is_required
+        is_outgrown = self._has_sequel_among(has) & ~is_required
         # A course with no credits fits any budget. Such a one is remedial, and only for those on their way to it.
         is_under_way = start.owed | np.isin(np.arange(len(has)), self.sequels[has & (self.credits == 0)])
         is_needless = is_outgrown | ((self.credits == 0) & (self.share < CORE_SHARE) & ~is_under_way)
@@ -112,6 +112,9 @@ class Programme:
         ranked = self._without_alternatives(candidates[(-self.share[candidates]).argsort(kind="stable")], has)
         fits = np.cumsum(self.credits[ranked]) - self.credits[ranked] / 2 <= budget
         return list(ranked[fits | is_required[ranked]].tolist())
+
+    def _has_sequel_among(self, courses: Array) -> Array:
+        return np.asarray(np.isin(self.sequels, np.flatnonzero(courses)).any(1))
 
     def _seems_required(self, start: Start) -> Array:
         return np.asarray(self.share >= np.where(start.owed, CORE_SHARE, REQUIRED_SHARE))
@@ -145,7 +148,7 @@ class Programme:
         terms: list[tuple[int, list[int], float]] = []
         idle, is_required = 0, self._seems_required(start)
         # A course holds its sequels back for a term, unless the student has already gone on without it.
-        has_sequel = np.isin(self.sequels, np.flatnonzero(start.held)).any(1)
+        has_sequel = self._has_sequel_among(start.held)
         while (waiting or chosen or free > smallest) and idle < len(calendar.main_seasons):
             is_open = self.runs[calendar.season_index(np.asarray(term))] & rules.is_open(placed, term)
             is_last = credits[waiting + chosen].sum() + free <= OVERLOAD * self.load

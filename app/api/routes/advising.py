@@ -100,9 +100,11 @@ async def get_outreach(
     adviser, present = snapshot.adviser, snapshot.present
     adviser.forecaster.need(ProgressTask)
 
+    excepted = set(map(fold, query.except_major))
+
     def is_wanted(record: Record) -> bool:
         declared = set(map(fold, record.declared_majors))
-        is_excepted = bool(declared) and declared <= set(map(fold, query.except_major))
+        is_excepted = bool(declared) and declared <= excepted
         return not is_excepted and (not query.major or fold(query.major) in declared)
 
     def order(connection: Connection) -> progress.Outreach:
