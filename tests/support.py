@@ -131,3 +131,11 @@ class Site:
         finally:
             process.terminate()
             process.wait(30)
+
+
+def ids(entries):
+    return [entry["course_id"] for entry in entries]
+
+
+def in_term(rows, term):
+    return [row["course_id"] for row in rows if row["term"] == term]

@@ -59,3 +59,16 @@ def backtest(name, data, config, **others):
 
 def adviser_of(forecaster, *courses, present=PRESENT, **campus):
     return Adviser(forecaster, Campus(present, {course.course_id: course for course in courses}, **campus))
+
+
+def chances(adviser, record, horizon="next_term", major=""):
+    listed = adviser.courses(adviser.read([record], major=major), horizon, 100).columns
+    return dict(zip(listed["course_id"], listed["probability"], strict=True))
+
+
+def in_year(records, year, subject=0):
+    return [
+        own
+        for key, own in records.items()
+        if own.attempts[0].term == NOW - (year - 1) * YEAR and int(key) % 2 == subject
+    ]
